@@ -1,0 +1,60 @@
+"""The `trapline` command. Each subcommand imports its work only when it runs."""
+
+import os
+import sys
+
+import typer
+
+from trapline.cli.output import warn
+from trapline.shared.errors import UserError
+
+# The extra that brings each optional library.
+_EXTRAS = {
+    "device": ("ai_edge_litert", "apscheduler"),
+    "server": (
+        "alembic",
+        "amqtt",
+        "fastapi",
+        "fsspec",
+        "jinja2",
+        "sqlalchemy",
+        "sqlmodel",
+        "uvicorn",
+    ),
+    "train": ("huggingface_hub", "onnx", "safetensors", "torch"),
+}
+
+app = typer.Typer(
+    help="Count insects with Raspberry Pi cameras.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+train = typer.Typer(help="Fit a model to your own photos.", no_args_is_help=True)
+app.add_typer(train, name="train")
+
+
+def main() -> None:
+    # OpenCV's own messages would repeat our warnings about damaged photos.
+    os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")
+    try:
+        sys.exit(app(sys.argv[1:] or ["--help"], "trapline", standalone_mode=False))
+    except UserError as error:
+        _refuse(str(error))
+    except typer.TyperException as error:
+        _refuse(error.format_message())
+    except typer.Abort:
+        sys.exit(130)
+    except ModuleNotFoundError as error:
+        library = (error.name or "").partition(".")[0]
+        extra = next((name for name, libraries in _EXTRAS.items() if library in libraries), None)
+        if extra is None:
+            raise
+        _refuse(f"this command needs the '{extra}' extra: install trapline[{extra}]")
+    except OSError as error:
+        _refuse(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+
+
+def _refuse(cause: str) -> None:
+    warn(cause, label="error")
+    sys.exit(2)

@@ -1,0 +1,1 @@
+"""The firmware that runs on a trap."""

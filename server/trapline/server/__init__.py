@@ -1,0 +1,1 @@
+"""The server: ingest, storage, identification and the dashboard."""

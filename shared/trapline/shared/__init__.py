@@ -1,0 +1,1 @@
+"""What the trap, the server and the training code all need."""

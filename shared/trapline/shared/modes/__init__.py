@@ -1,0 +1,1 @@
+"""The counting rule of each kind of trap."""

@@ -1,0 +1,1 @@
+"""What users set, checked as it comes in."""

@@ -1,0 +1,1 @@
+"""Drawn scenes for the demo, the tests and the simulated camera."""

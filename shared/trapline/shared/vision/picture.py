@@ -1,0 +1,119 @@
+"""A photo or a camera frame, decoded no further than its user needs."""
+
+import io
+import warnings
+from pathlib import Path
+
+import cv2
+import numpy as np
+import PIL.Image
+
+from trapline.shared.errors import UserError
+from trapline.shared.vision.arrays import Image
+
+MAX_PIXELS = 70_000_000  # a 64 MP camera's frame, with room to spare
+MAX_FILE_BYTES = 600_000_000  # the same frame as an uncompressed 16-bit TIFF
+MIN_SIDE_PX = 16
+PHOTO_SUFFIXES = frozenset({".jpg", ".jpeg", ".png", ".tif", ".tiff"})
+
+_JPEG_REDUCTIONS = {
+    8: cv2.IMREAD_REDUCED_COLOR_8,
+    4: cv2.IMREAD_REDUCED_COLOR_4,
+    2: cv2.IMREAD_REDUCED_COLOR_2,
+    1: cv2.IMREAD_COLOR,
+}
+_ORIENTATION_TAG = 0x0112
+
+
+class DamagedPhotoError(UserError):
+    """The file cannot be used as a photo. The message says why, without the file's name."""
+
+
+class Picture:
+    """Upright B, G, R pixels of `width` × `height`, whatever the file's orientation and depth."""
+
+    def __init__(self, pixels: Image) -> None:
+        self.height: int = pixels.shape[0]
+        self.width: int = pixels.shape[1]
+        self._pixels = pixels
+
+    @staticmethod
+    def open(path: Path) -> "EncodedPicture":
+        try:
+            if path.stat().st_size > MAX_FILE_BYTES:
+                raise DamagedPhotoError(f"larger than {MAX_FILE_BYTES // 10**6} MB")
+            return EncodedPicture(path.read_bytes())
+        except OSError as error:
+            raise DamagedPhotoError(f"cannot be read: {error.strerror}") from None
+
+    def pixels(self, min_width: int | None = None) -> Image:
+        """The frame at its full size or, given `min_width`, at any cheaper size that wide."""
+        return self._pixels
+
+    def resized(self, width: int, height: int) -> Image:
+        return resize(self.pixels(width), width, height)
+
+    def jpeg(self, max_side_px: int | None = None, quality: int = 90) -> bytes:
+        scale = min(1.0, max_side_px / max(self.width, self.height)) if max_side_px else 1.0
+        size = max(1, round(self.width * scale)), max(1, round(self.height * scale))
+        return encode_jpeg(self.resized(*size), quality)
+
+
+class EncodedPicture(Picture):
+    """A JPEG, PNG or TIFF. Only its header is read until pixels are asked for."""
+
+    def __init__(self, content: bytes) -> None:
+        if not content:
+            raise DamagedPhotoError("the file is empty")
+        too_large = DamagedPhotoError(f"larger than {MAX_PIXELS // 10**6} megapixels")
+        try:
+            with (
+                warnings.catch_warnings(action="ignore"),
+                PIL.Image.open(io.BytesIO(content), formats=("JPEG", "PNG", "TIFF")) as header,
+            ):
+                width, height = header.size
+                if width * height > MAX_PIXELS:
+                    raise too_large
+                self._is_jpeg = header.format in ("JPEG", "MPO")
+                # The base class reads what the header holds; PNG's own would decode the pixels.
+                self.exif = PIL.Image.Image.getexif(header)
+                # Pillow gives a TIFF's size upright already.
+                turned = header.format != "TIFF" and self.exif.get(_ORIENTATION_TAG) in (5, 6, 7, 8)
+        except PIL.Image.DecompressionBombError:
+            raise too_large from None
+        except (OSError, SyntaxError, ValueError):
+            raise DamagedPhotoError("not a whole JPEG, PNG or TIFF photo") from None
+        if min(width, height) < MIN_SIDE_PX:
+            raise DamagedPhotoError(f"smaller than {MIN_SIDE_PX} pixels a side")
+        self.width, self.height = (height, width) if turned else (width, height)
+        self.content = content
+        self._decoded: dict[int, Image] = {}
+
+    def pixels(self, min_width: int | None = None) -> Image:
+        # The reduction depends on the request alone, so results never hang on what was cached.
+        most = self.width // min_width if min_width and self._is_jpeg else 1
+        reduction = next(factor for factor in _JPEG_REDUCTIONS if factor <= max(most, 1))
+        if reduction not in self._decoded:
+            pixels = cv2.imdecode(
+                np.frombuffer(self.content, np.uint8), _JPEG_REDUCTIONS[reduction]
+            )
+            if pixels is None:
+                raise DamagedPhotoError("the photo is cut short or corrupt")
+            self._decoded[reduction] = pixels
+        return self._decoded[reduction]
+
+
+def resize(pixels: Image, width: int, height: int) -> Image:
+    """Resize without aliasing. Halving is OpenCV's fast case, so large steps go by halves."""
+    while pixels.shape[1] >= 2 * width and pixels.shape[0] >= 2 * height:
+        rows, columns = pixels.shape[0] // 2, pixels.shape[1] // 2
+        even = pixels[: rows * 2, : columns * 2]
+        pixels = cv2.resize(even, (columns, rows), interpolation=cv2.INTER_AREA)
+    if pixels.shape[:2] == (height, width):
+        return pixels
+    return cv2.resize(pixels, (width, height), interpolation=cv2.INTER_LINEAR)
+
+
+def encode_jpeg(pixels: Image, quality: int = 90) -> bytes:
+    options = [cv2.IMWRITE_JPEG_QUALITY, quality, cv2.IMWRITE_JPEG_OPTIMIZE, 1]
+    return cv2.imencode(".jpg", pixels, options)[1].tobytes()

@@ -1,0 +1,31 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    """The folder of public photos and tables, which is not part of the project."""
+    default = Path(__file__).parents[2] / "shared" / "data"
+    folder = Path(os.environ.get("TRAPLINE_DATA", default))
+    if not folder.is_dir():
+        pytest.skip("the real data sets are absent; set TRAPLINE_DATA to their folder")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def trapline():
+    """Run the command line as a user would."""
+
+    def run(*arguments, **options):
+        command = [sys.executable, "-m", "trapline.cli", *map(str, arguments)]
+        return subprocess.run(command, capture_output=True, text=True, timeout=600, **options)
+
+    return run
