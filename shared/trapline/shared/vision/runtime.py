@@ -54,7 +54,8 @@ class LiteRtNetwork:
             from ai_edge_litert.interpreter import Interpreter
         except ImportError:
             raise UserError("the litert runtime needs the extra trapline[device]") from None
-        self._interpreter = Interpreter(model_content=model, num_threads=threads)
+        open_model: Any = Interpreter  # untyped
+        self._interpreter = open_model(model_content=model, num_threads=threads)
         self._input = self._interpreter.get_input_details()[0]["index"]
         self._output = self._interpreter.get_output_details()[0]["index"]
         self._shape: tuple[int, ...] = ()
