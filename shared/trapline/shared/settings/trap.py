@@ -1,0 +1,101 @@
+"""Everything in trap.toml."""
+
+import tomllib
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import Field, ValidationError, model_validator
+
+from trapline.shared.errors import UserError
+from trapline.shared.records import ModeName
+from trapline.shared.schedule import Schedule
+from trapline.shared.settings.base import Section, explained
+from trapline.shared.settings.counting import CountingSettings
+from trapline.shared.settings.hardware import (
+    CameraSettings,
+    PowerSettings,
+    StorageSettings,
+    WiringSettings,
+)
+from trapline.shared.settings.schedule import ScheduleSettings
+from trapline.shared.settings.site import Site
+
+MAX_SETTINGS_BYTES = 64_000
+
+Table = dict[str, Any]
+
+
+class TrapSettings(Section):
+    mode: ModeName
+    site: Site = Field(default_factory=Site)
+    schedule: ScheduleSettings = Field(default_factory=ScheduleSettings)
+    counting: CountingSettings = Field(default_factory=CountingSettings)
+    camera: CameraSettings = Field(default_factory=CameraSettings)
+    wiring: WiringSettings = Field(default_factory=WiringSettings)
+    power: PowerSettings = Field(default_factory=PowerSettings)
+    storage: StorageSettings = Field(default_factory=StorageSettings)
+
+    @model_validator(mode="after")
+    def _workable(self) -> Self:
+        self.capture_schedule()
+        power, wiring = self.power, self.wiring
+        if power.between_captures == "timer" and wiring.power_off is None:
+            raise ValueError("a timer board needs wiring.power_off, the pin that signals it")
+        if power.between_captures == "timer" and self.mode == "duct":
+            raise ValueError("a duct films without a break, so it cannot run on a timer board")
+        if (power.low_battery_v or power.empty_battery_v) and not wiring.battery_monitor:
+            raise ValueError("a battery limit needs wiring.battery_monitor")
+        return self
+
+    def capture_schedule(self) -> Schedule:
+        return Schedule.of(self.mode, self.schedule, self.site)
+
+
+def load_trap_settings(path: Path) -> TrapSettings:
+    return trap_settings(read_table(path), str(path))
+
+
+def read_table(path: Path) -> Table:
+    """The file as written, but with its paths made independent of the working directory."""
+    try:
+        with path.open("rb") as file:
+            table = parse_table(file.read(MAX_SETTINGS_BYTES + 1), str(path))
+    except OSError as error:
+        raise UserError(f"{path}: {error.strerror}") from None
+    for section, key in (("camera", "folder"), ("counting", "model")):
+        values = table.get(section)
+        if isinstance(values, dict) and isinstance(values.get(key), str):
+            values[key] = str(path.absolute().parent / Path(values[key]).expanduser())
+    return table
+
+
+def parse_table(content: bytes, source: str) -> Table:
+    if len(content) > MAX_SETTINGS_BYTES:
+        raise UserError(f"{source}: larger than {MAX_SETTINGS_BYTES // 1000} kB")
+    try:
+        table = tomllib.loads(content.decode("utf-8-sig"))
+    except UnicodeDecodeError:
+        raise UserError(f"{source}: not UTF-8 text; save it again with that encoding") from None
+    except ValueError as error:
+        raise UserError(f"{source}: {error}") from None
+    except RecursionError:
+        raise UserError(f"{source}: nested too deeply") from None
+    if not table:
+        raise UserError(f'{source}: holds no settings; it needs at least mode = "…"')
+    return table
+
+
+def trap_settings(table: Table, source: str) -> TrapSettings:
+    try:
+        return TrapSettings.model_validate(table)
+    except ValidationError as error:
+        raise explained(error, source) from None
+
+
+def overlaid(table: Table, changes: Table) -> Table:
+    """`table` with `changes` laid over it, key by key within each section."""
+    result = dict(table)
+    for name, change in changes.items():
+        both_sections = isinstance(change, dict) and isinstance(table.get(name), dict)
+        result[name] = table[name] | change if both_sections else change
+    return result
