@@ -6,8 +6,21 @@ from typing import Literal, get_args
 
 from trapline.shared.taxonomy.names import canonical_name
 
-# Broadest first. A "group" is informal (bees); a "morphospecies" is a user's own name.
-Rank = Literal["class", "order", "group", "family", "genus", "species", "morphospecies"]
+# Broadest first. A "group" is informal (bees), a "complex" holds species that photos cannot tell
+# apart, and a "morphospecies" is a kind that a person knows by sight but cannot name.
+Rank = Literal[
+    "class",
+    "order",
+    "suborder",
+    "superfamily",
+    "group",
+    "family",
+    "subfamily",
+    "genus",
+    "complex",
+    "species",
+    "morphospecies",
+]
 RANKS: tuple[Rank, ...] = get_args(Rank)
 
 
