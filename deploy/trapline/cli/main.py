@@ -15,6 +15,7 @@ _EXTRAS = {
         "alembic",
         "amqtt",
         "fastapi",
+        "filelock",
         "fsspec",
         "jinja2",
         "sqlalchemy",

@@ -1,0 +1,1 @@
+"""Alembic migrations. Each part of the server keeps its own line of them, after "core"."""

@@ -1,0 +1,179 @@
+"""The core tables: traps, where they stood, and what they reported.
+
+Records refer to each other by `series_id` and `number`, with no foreign key, because they arrive
+in any order.
+"""
+
+from datetime import date, datetime
+from typing import Any
+
+import msgspec
+from sqlalchemy import JSON, BigInteger, Index, Integer, UniqueConstraint, and_, false
+from sqlmodel import Field, SQLModel, col
+
+from trapline.shared.records import Individual
+
+# SQLite numbers rows by itself only where the key's type is spelt INTEGER.
+BIG_ID = BigInteger().with_variant(Integer(), "sqlite")
+
+SQLModel.metadata.naming_convention = {
+    "ix": "ix_%(table_name)s_%(column_0_N_name)s",
+    "uq": "uq_%(table_name)s_%(column_0_N_name)s",
+    "fk": "fk_%(table_name)s_%(column_0_N_name)s",
+    "pk": "pk_%(table_name)s",
+}
+
+
+class Trap(SQLModel, table=True):
+    __tablename__ = "trap"
+
+    id: int = Field(default=None, primary_key=True)
+    name: str = Field(unique=True)  # letters, digits, "-" and "_": safe in topics and paths
+    mode: str | None = None  # unknown until the trap first reports
+    group: str = ""
+    notes: str = ""
+    simulated: bool = False
+    imported: bool = False  # photos from elsewhere: there is no device to hear from
+    # Those of its latest deployment.
+    timezone: str = "UTC"
+    latitude: float | None = None
+    longitude: float | None = None
+    enrolled_at: datetime
+    revoked_at: datetime | None = None
+    last_contact: datetime | None = None  # by the server's clock
+    # What the trap said when it last called.
+    backlog_records: int = 0
+    backlog_bytes: int = Field(default=0, sa_type=BigInteger)
+
+
+class Deployment(SQLModel, table=True):
+    """A trap's stay in one place. Records belong to it by their time."""
+
+    __tablename__ = "deployment"
+    __table_args__ = (UniqueConstraint("trap_id", "start"),)
+
+    id: int = Field(default=None, primary_key=True)
+    trap_id: int = Field(foreign_key="trap.id")
+    start: datetime
+    end: datetime | None = None  # not included
+    place: str = ""
+    latitude: float | None = None
+    longitude: float | None = None
+    timezone: str = "UTC"
+    lure: str = ""
+    height_m: float | None = None
+    notes: str = ""
+    reported: bool = False  # made from the trap's own settings, and not edited since
+
+
+class Series(SQLModel, table=True):
+    """One run of record numbers: the life of a trap's store, or an import."""
+
+    __tablename__ = "series"
+    __table_args__ = (UniqueConstraint("trap_id", "epoch"),)
+
+    id: int = Field(default=None, primary_key=True)
+    trap_id: int = Field(foreign_key="trap.id")
+    epoch: str
+    opened_at: datetime
+
+
+class _RecordRow(SQLModel):
+    id: int = Field(default=None, primary_key=True, sa_type=BIG_ID)
+    trap_id: int = Field(foreign_key="trap.id")
+    series_id: int = Field(foreign_key="series.id")
+    number: int
+    revision: int = Field(default=1, sa_type=BigInteger)
+    # Random, fixed when the record is made: two copies of one card give a number different births.
+    birth: int = Field(default=0, sa_type=BigInteger)
+
+
+class CaptureRow(_RecordRow, table=True):
+    """See `trapline.shared.records.Capture`."""
+
+    __tablename__ = "capture"
+    __table_args__ = (
+        UniqueConstraint("series_id", "number"),
+        Index(None, "trap_id", "time"),
+        Index(None, "frame_sha256"),
+    )
+
+    mode: str
+    time: datetime
+    time_source: str
+    day: date  # at the site; for moths, the date on which the night began
+    name: str = ""
+    width: int = 0
+    height: int = 0
+    unusable: str | None = None
+    test: bool = False
+    in_view: int = 0
+    card: int | None = None
+    covered: float = 0.0
+    frames: int = 1
+    dropped_frames: int = 0
+    jammed: bool = False
+    # Either may name an image that the server does not hold: ask the image store.
+    frame_sha256: str | None = None
+    preview_sha256: str | None = None
+
+
+class IndividualRow(_RecordRow, table=True):
+    """See `trapline.shared.records.Individual`. `record` gives its track, crops and outline."""
+
+    __tablename__ = "individual"
+    __table_args__ = (
+        UniqueConstraint("series_id", "number"),
+        Index(None, "trap_id", "first_seen"),
+        Index(None, "trap_id", "day"),
+        Index(None, "series_id", "present", "last_capture"),
+        Index(None, "taxon", "first_seen"),
+    )
+
+    mode: str
+    first_capture: int
+    first_seen: datetime
+    last_capture: int
+    last_seen: datetime
+    day: date  # of `first_seen`, as for captures
+    present: bool = False
+    already_there: bool = False
+    card: int | None = None
+    score: float = 1.0
+    length_mm: float | None = None
+    direction: str | None = None
+    sex: str | None = None
+    crop_sha256: str | None = None  # the best one
+    withdrawn: bool = False  # by the trap, or as a duplicate
+    merged_into: int | None = None
+    packed: bytes  # the whole record, as MessagePack
+    # A new revision leaves the rest alone.
+    duplicate: bool = Field(default=False, sa_column_kwargs={"server_default": false()})
+    dismissed: bool = Field(default=False, sa_column_kwargs={"server_default": false()})
+    taxon: str = Field(default="", sa_column_kwargs={"server_default": ""})
+
+    @property
+    def record(self) -> Individual:
+        return unpack_individual(self.packed)
+
+
+class ReportRow(_RecordRow, table=True):
+    """See `trapline.shared.sync.reports.Report`."""
+
+    __tablename__ = "report"
+    __table_args__ = (
+        UniqueConstraint("series_id", "number"),
+        Index(None, "trap_id", "kind", "time"),
+    )
+
+    kind: str
+    time: datetime
+    time_source: str
+    fields: dict[str, Any] = Field(sa_type=JSON)
+
+
+unpack_individual = msgspec.msgpack.Decoder(Individual).decode
+
+# The one definition of the catch, and of the effort.
+COUNTED = and_(~col(IndividualRow.withdrawn), ~col(IndividualRow.dismissed))
+EFFORT = and_(col(CaptureRow.unusable).is_(None), ~col(CaptureRow.test))

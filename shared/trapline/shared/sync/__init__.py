@@ -1,0 +1,1 @@
+"""What a trap and its server say to each other. docs/protocol.md describes it."""
