@@ -8,7 +8,7 @@ from datetime import date, datetime
 from typing import Any
 
 import msgspec
-from sqlalchemy import JSON, BigInteger, Index, Integer, UniqueConstraint, and_, false
+from sqlalchemy import JSON, BigInteger, Index, Integer, UniqueConstraint, and_, literal
 from sqlmodel import Field, SQLModel, col
 
 from trapline.shared.records import Individual
@@ -22,6 +22,11 @@ SQLModel.metadata.naming_convention = {
     "fk": "fk_%(table_name)s_%(column_0_N_name)s",
     "pk": "pk_%(table_name)s",
 }
+
+
+def _own(default: bool | int | str, **options: Any) -> Any:
+    """A column that the database fills, so that bulk inserts need not name it."""
+    return Field(default, sa_column_kwargs={"server_default": literal(default)}, **options)
 
 
 class Trap(SQLModel, table=True):
@@ -63,7 +68,9 @@ class Deployment(SQLModel, table=True):
     lure: str = ""
     height_m: float | None = None
     notes: str = ""
-    reported: bool = False  # made from the trap's own settings, and not edited since
+    # Set where it was made from the trap's own settings, which it follows until it is edited.
+    setup_id: int | None = Field(default=None, sa_type=BigInteger)
+    edited: bool = False
 
 
 class Series(SQLModel, table=True):
@@ -144,32 +151,69 @@ class IndividualRow(_RecordRow, table=True):
     direction: str | None = None
     sex: str | None = None
     crop_sha256: str | None = None  # the best one
-    withdrawn: bool = False  # by the trap, or as a duplicate
+    withdrawn: bool = False  # by the trap, or because it is `superseded`
     merged_into: int | None = None
     packed: bytes  # the whole record, as MessagePack
-    # A new revision leaves the rest alone.
-    duplicate: bool = Field(default=False, sa_column_kwargs={"server_default": false()})
-    dismissed: bool = Field(default=False, sa_column_kwargs={"server_default": false()})
-    taxon: str = Field(default="", sa_column_kwargs={"server_default": ""})
+    # The server's own columns, which a new revision leaves alone.
+    superseded: bool = _own(False)  # another row stands for this insect
+    dismissed: bool = _own(False)  # debris, or merged away by a person
+    taxon: str = _own("")  # the accepted name; a person's outranks a model's
+    given_name: str = _own("")  # the name as it was given
+    taxon_score: float | None = None
+    identified_by: str = _own("")
+    identified_how: str = _own("")  # "model" or "person"
+    identified_at: datetime | None = None
+    reviewed_sex: str | None = None
+    resolved_revision: int = _own(-1, sa_type=BigInteger)  # what people's decisions were laid on
 
     @property
     def record(self) -> Individual:
         return unpack_individual(self.packed)
 
 
-class ReportRow(_RecordRow, table=True):
-    """See `trapline.shared.sync.reports.Report`."""
+class HealthRow(_RecordRow, table=True):
+    """See `trapline.shared.health.Health`."""
 
-    __tablename__ = "report"
-    __table_args__ = (
-        UniqueConstraint("series_id", "number"),
-        Index(None, "trap_id", "kind", "time"),
-    )
+    __tablename__ = "health"
+    __table_args__ = (UniqueConstraint("series_id", "number"), Index(None, "trap_id", "time"))
 
-    kind: str
     time: datetime
     time_source: str
-    fields: dict[str, Any] = Field(sa_type=JSON)
+    state: str = "awake"
+    next_capture: datetime | None = None
+    next_contact: datetime | None = None
+    faults: list[list[str]] = Field(default_factory=list, sa_type=JSON)  # kind and detail
+    temperature_c: float | None = None
+    humidity_percent: float | None = None
+    pressure_hpa: float | None = None
+    battery_v: float | None = None
+    cpu_temperature_c: float | None = None
+    disk_free_mb: int | None = None
+
+
+class GapRow(_RecordRow, table=True):
+    """See `trapline.shared.health.Gap`."""
+
+    __tablename__ = "gap"
+    __table_args__ = (UniqueConstraint("series_id", "number"), Index(None, "trap_id", "time"))
+
+    time: datetime
+    last: datetime
+    captures: int
+    reason: str
+
+
+class SetupRow(_RecordRow, table=True):
+    """See `trapline.shared.health.Setup`."""
+
+    __tablename__ = "setup"
+    __table_args__ = (UniqueConstraint("series_id", "number"), Index(None, "trap_id", "time"))
+
+    time: datetime
+    time_source: str
+    software: str
+    settings_json: str
+    simulated: bool = False
 
 
 unpack_individual = msgspec.msgpack.Decoder(Individual).decode

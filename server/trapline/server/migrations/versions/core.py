@@ -41,7 +41,8 @@ def upgrade() -> None:
         sa.Column("lure", sa.String(), nullable=False),
         sa.Column("height_m", sa.Float(), nullable=True),
         sa.Column("notes", sa.String(), nullable=False),
-        sa.Column("reported", sa.Boolean(), nullable=False),
+        sa.Column("setup_id", sa.BigInteger(), nullable=True),
+        sa.Column("edited", sa.Boolean(), nullable=False),
         sa.ForeignKeyConstraint(["trap_id"], ["trap.id"], name=op.f("fk_deployment_trap_id")),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_deployment")),
         sa.UniqueConstraint("trap_id", "start", name=op.f("uq_deployment_trap_id_start")),
@@ -89,6 +90,50 @@ def upgrade() -> None:
     op.create_index(op.f("ix_capture_frame_sha256"), "capture", ["frame_sha256"], unique=False)
     op.create_index(op.f("ix_capture_trap_id_time"), "capture", ["trap_id", "time"], unique=False)
     op.create_table(
+        "gap",
+        sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("trap_id", sa.Integer(), nullable=False),
+        sa.Column("series_id", sa.Integer(), nullable=False),
+        sa.Column("number", sa.Integer(), nullable=False),
+        sa.Column("revision", sa.BigInteger(), nullable=False),
+        sa.Column("birth", sa.BigInteger(), nullable=False),
+        sa.Column("time", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("last", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("captures", sa.Integer(), nullable=False),
+        sa.Column("reason", sa.String(), nullable=False),
+        sa.ForeignKeyConstraint(["series_id"], ["series.id"], name=op.f("fk_gap_series_id")),
+        sa.ForeignKeyConstraint(["trap_id"], ["trap.id"], name=op.f("fk_gap_trap_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_gap")),
+        sa.UniqueConstraint("series_id", "number", name=op.f("uq_gap_series_id_number")),
+    )
+    op.create_index(op.f("ix_gap_trap_id_time"), "gap", ["trap_id", "time"], unique=False)
+    op.create_table(
+        "health",
+        sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("trap_id", sa.Integer(), nullable=False),
+        sa.Column("series_id", sa.Integer(), nullable=False),
+        sa.Column("number", sa.Integer(), nullable=False),
+        sa.Column("revision", sa.BigInteger(), nullable=False),
+        sa.Column("birth", sa.BigInteger(), nullable=False),
+        sa.Column("time", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("time_source", sa.String(), nullable=False),
+        sa.Column("state", sa.String(), nullable=False),
+        sa.Column("next_capture", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("next_contact", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("faults", sa.JSON(), nullable=False),
+        sa.Column("temperature_c", sa.Float(), nullable=True),
+        sa.Column("humidity_percent", sa.Float(), nullable=True),
+        sa.Column("pressure_hpa", sa.Float(), nullable=True),
+        sa.Column("battery_v", sa.Float(), nullable=True),
+        sa.Column("cpu_temperature_c", sa.Float(), nullable=True),
+        sa.Column("disk_free_mb", sa.Integer(), nullable=True),
+        sa.ForeignKeyConstraint(["series_id"], ["series.id"], name=op.f("fk_health_series_id")),
+        sa.ForeignKeyConstraint(["trap_id"], ["trap.id"], name=op.f("fk_health_trap_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_health")),
+        sa.UniqueConstraint("series_id", "number", name=op.f("uq_health_series_id_number")),
+    )
+    op.create_index(op.f("ix_health_trap_id_time"), "health", ["trap_id", "time"], unique=False)
+    op.create_table(
         "individual",
         sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
         sa.Column("trap_id", sa.Integer(), nullable=False),
@@ -113,9 +158,18 @@ def upgrade() -> None:
         sa.Column("withdrawn", sa.Boolean(), nullable=False),
         sa.Column("merged_into", sa.Integer(), nullable=True),
         sa.Column("packed", sa.LargeBinary(), nullable=False),
-        sa.Column("duplicate", sa.Boolean(), server_default=sa.false(), nullable=False),
+        sa.Column("superseded", sa.Boolean(), server_default=sa.false(), nullable=False),
         sa.Column("dismissed", sa.Boolean(), server_default=sa.false(), nullable=False),
-        sa.Column("taxon", sa.String(), server_default="", nullable=False),
+        sa.Column("taxon", sa.String(), server_default=sa.text("''"), nullable=False),
+        sa.Column("given_name", sa.String(), server_default=sa.text("''"), nullable=False),
+        sa.Column("taxon_score", sa.Float(), nullable=True),
+        sa.Column("identified_by", sa.String(), server_default=sa.text("''"), nullable=False),
+        sa.Column("identified_how", sa.String(), server_default=sa.text("''"), nullable=False),
+        sa.Column("identified_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("reviewed_sex", sa.String(), nullable=True),
+        sa.Column(
+            "resolved_revision", sa.BigInteger(), server_default=sa.text("-1"), nullable=False
+        ),
         sa.ForeignKeyConstraint(["series_id"], ["series.id"], name=op.f("fk_individual_series_id")),
         sa.ForeignKeyConstraint(["trap_id"], ["trap.id"], name=op.f("fk_individual_trap_id")),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_individual")),
@@ -140,22 +194,21 @@ def upgrade() -> None:
         unique=False,
     )
     op.create_table(
-        "report",
+        "setup",
         sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
         sa.Column("trap_id", sa.Integer(), nullable=False),
         sa.Column("series_id", sa.Integer(), nullable=False),
         sa.Column("number", sa.Integer(), nullable=False),
         sa.Column("revision", sa.BigInteger(), nullable=False),
         sa.Column("birth", sa.BigInteger(), nullable=False),
-        sa.Column("kind", sa.String(), nullable=False),
         sa.Column("time", sa.DateTime(timezone=True), nullable=False),
         sa.Column("time_source", sa.String(), nullable=False),
-        sa.Column("fields", sa.JSON(), nullable=False),
-        sa.ForeignKeyConstraint(["series_id"], ["series.id"], name=op.f("fk_report_series_id")),
-        sa.ForeignKeyConstraint(["trap_id"], ["trap.id"], name=op.f("fk_report_trap_id")),
-        sa.PrimaryKeyConstraint("id", name=op.f("pk_report")),
-        sa.UniqueConstraint("series_id", "number", name=op.f("uq_report_series_id_number")),
+        sa.Column("software", sa.String(), nullable=False),
+        sa.Column("settings_json", sa.String(), nullable=False),
+        sa.Column("simulated", sa.Boolean(), nullable=False),
+        sa.ForeignKeyConstraint(["series_id"], ["series.id"], name=op.f("fk_setup_series_id")),
+        sa.ForeignKeyConstraint(["trap_id"], ["trap.id"], name=op.f("fk_setup_trap_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_setup")),
+        sa.UniqueConstraint("series_id", "number", name=op.f("uq_setup_series_id_number")),
     )
-    op.create_index(
-        op.f("ix_report_trap_id_kind_time"), "report", ["trap_id", "kind", "time"], unique=False
-    )
+    op.create_index(op.f("ix_setup_trap_id_time"), "setup", ["trap_id", "time"], unique=False)
