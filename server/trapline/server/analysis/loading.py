@@ -1,0 +1,101 @@
+"""Reads `Series` from a server's database."""
+
+from collections.abc import Callable, Sequence
+from datetime import UTC, datetime, time, timedelta
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from sqlalchemy import ColumnElement, Select, and_, extract, func, select
+from sqlmodel import Session, col
+
+from trapline.server.analysis.effort import Captures
+from trapline.server.analysis.series import Arrivals, Series
+from trapline.server.analysis.zeitgeber import DAY_S, EPOCH_ORDINAL
+from trapline.server.context import Server
+from trapline.server.selection import Placement, Selection, placements
+from trapline.server.tables import COUNTED, EFFORT, CaptureRow, IndividualRow
+from trapline.server.taxa import load_taxonomy
+from trapline.shared.taxonomy.tree import Taxonomy
+
+# Captures before and after the chosen days tell the usual interval, even for weekly photos.
+_CONTEXT = timedelta(days=40)
+
+
+def open_season(data: Path | str, **selection: Any) -> tuple[list[Series], Taxonomy]:
+    """For notebooks: `open_season("trapline-data", mode="moth", first="2026-06-01")`."""
+    with Server.open(Path(data), create=False) as server, server.database.read() as session:
+        return load_season(session, Selection(**selection)), load_taxonomy(session)
+
+
+def load_season(
+    session: Session, selection: Selection, progress: Callable[[int, int], None] = lambda *_: None
+) -> list[Series]:
+    """One series for each deployment with records. `progress` gets traps done and their number."""
+    traps, taxa = selection.traps(session), selection.taxa(session)
+    season = []
+    for done, trap in enumerate(traps):
+        progress(done, len(traps))
+        for placement in placements(session, trap, selection.mode):
+            series = load_series(session, placement, selection)
+            if len(series.captures.day) or len(series.arrivals.day):
+                season.append(series if taxa is None else series.only(taxa))
+    return season
+
+
+def load_series(session: Session, placement: Placement, selection: Selection) -> Series:
+    """With every taxon. The arrivals are in order of time, then of id."""
+    time_s, day, usable, card, series_id = _columns(
+        session,
+        select(
+            extract("epoch", col(CaptureRow.time)),
+            extract("epoch", col(CaptureRow.day)),
+            EFFORT,
+            func.coalesce(col(CaptureRow.card), 0),
+            col(CaptureRow.series_id),
+        )
+        .where(placement.holds(CaptureRow), ~col(CaptureRow.test), _near(selection))
+        .order_by(col(CaptureRow.time), col(CaptureRow.id)),
+    )
+    # Cards are numbered within a series, and a new series starts its count afresh.
+    cards = np.array(series_id, int) << 32 | np.array(card, int)
+    captures = Captures(np.array(time_s, float), _ordinals(day), np.array(usable, bool), cards)
+
+    first_seen_s, day, already_there, taxon = _columns(
+        session,
+        select(
+            extract("epoch", col(IndividualRow.first_seen)),
+            extract("epoch", col(IndividualRow.day)),
+            col(IndividualRow.already_there),
+            col(IndividualRow.taxon),
+        )
+        .where(placement.holds(IndividualRow), COUNTED, selection.on_days(IndividualRow))
+        .order_by(col(IndividualRow.first_seen), col(IndividualRow.id)),
+    )
+    names: dict[str, str] = {}  # one string for each name, not one for each insect
+    arrivals = Arrivals(
+        np.array(first_seen_s, float),
+        _ordinals(day),
+        np.array(already_there, bool),
+        np.array([names.setdefault(name, name) for name in taxon], object),
+    )
+    series = Series.of(placement.trap.name, placement.mode, placement.site, captures, arrivals)
+    return series.between(selection.first, selection.last)
+
+
+def _near(selection: Selection) -> ColumnElement[bool]:
+    taken, bounds = col(CaptureRow.time), []
+    if selection.first:
+        bounds.append(taken >= datetime.combine(selection.first - _CONTEXT, time(), UTC))
+    if selection.last:
+        bounds.append(taken < datetime.combine(selection.last + _CONTEXT, time(), UTC))
+    return and_(True, *bounds)
+
+
+def _columns(session: Session, query: Select[*tuple[Any, ...]]) -> list[Sequence[Any]]:
+    rows = session.connection().execute(query).all()
+    return list(zip(*rows, strict=True)) or [()] * len(query.selected_columns)
+
+
+def _ordinals(midnights_s: Sequence[float]) -> Any:
+    return np.array(midnights_s, int) // DAY_S + EPOCH_ORDINAL

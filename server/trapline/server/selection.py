@@ -1,0 +1,112 @@
+"""Which traps, days and taxon an analysis or an export is about, and where each trap stood."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import date, datetime
+from itertools import zip_longest
+from typing import Any, Self, cast
+
+from pydantic import Field, field_validator, model_validator
+from sqlalchemy import ColumnElement, and_, true
+from sqlmodel import Session, col, select
+
+from trapline.server.deployments import deployments_of
+from trapline.server.tables import CaptureRow, Deployment, IndividualRow, Trap
+from trapline.server.taxa import lineage, within
+from trapline.server.traps import trap_named
+from trapline.shared.errors import UserError
+from trapline.shared.records import ModeName
+from trapline.shared.settings.base import Section
+from trapline.shared.settings.site import Site
+
+_NO_CONTROL = r"^[^\x00-\x1f]*$"
+
+
+class Selection(Section):
+    """Everything, unless it is narrowed. Days are the site's, and nights for moth screens."""
+
+    trap: tuple[str, ...] = Field((), max_length=500, description="Names of traps")
+    group: str | None = Field(None, max_length=200, pattern=_NO_CONTROL)
+    mode: ModeName | None = None
+    first: date | None = Field(None, description="The first day", ge=date(1900, 1, 1))
+    last: date | None = Field(None, description="The last day, included", le=date(2200, 1, 1))
+    taxon: str | None = Field(
+        None, max_length=200, pattern=_NO_CONTROL, description="With everything below it"
+    )
+
+    @field_validator("trap", "group", "mode", "first", "last", "taxon", mode="before")
+    @classmethod
+    def _blank_is_unset(cls, value: Any) -> Any:
+        """A form sends its empty fields too."""
+        if isinstance(value, list | tuple):
+            return tuple(item for item in value if item != "")
+        return None if value == "" else value
+
+    @model_validator(mode="after")
+    def _in_order(self) -> Self:
+        if self.first and self.last and self.last < self.first:
+            raise ValueError("the last day is before the first")
+        return self
+
+    def traps(self, session: Session) -> list[Trap]:
+        query = select(Trap).where(col(Trap.mode).is_not(None)).order_by(col(Trap.name))
+        if self.trap:
+            query = query.where(col(Trap.id).in_([trap_named(session, n).id for n in self.trap]))
+        if self.group:
+            query = query.where(Trap.group == self.group)
+        return list(session.exec(query))
+
+    def taxa(self, session: Session) -> list[str] | None:
+        """The accepted names that are wanted, or None for all."""
+        if not self.taxon:
+            return None
+        if not lineage(session, self.taxon):
+            raise UserError(f"no taxon named {self.taxon} is known here")
+        return within(session, self.taxon)
+
+    def on_days(self, table: type[CaptureRow | IndividualRow]) -> ColumnElement[bool]:
+        return col(table.day).between(self.first or date.min, self.last or date.max)
+
+
+@dataclass(frozen=True)
+class Placement:
+    """A trap's records of one mode in one deployment.
+
+    Every record has one: the first deployment takes what came before it, and each takes what
+    came until the next began.
+    """
+
+    trap: Trap
+    mode: ModeName
+    deployment: Deployment | None
+    since: datetime | None
+    until: datetime | None
+
+    @property
+    def site(self) -> Site:
+        where = self.deployment or self.trap
+        return Site(latitude=where.latitude, longitude=where.longitude, timezone=where.timezone)
+
+    def holds(self, table: type[CaptureRow | IndividualRow]) -> ColumnElement[bool]:
+        time = col(CaptureRow.time if table is CaptureRow else IndividualRow.first_seen)
+        return and_(
+            col(table.trap_id) == self.trap.id,
+            col(table.mode) == self.mode,
+            time >= self.since if self.since else true(),
+            time < self.until if self.until else true(),
+        )
+
+
+def placements(session: Session, trap: Trap, mode: ModeName | None = None) -> Iterator[Placement]:
+    """Those of a trap, in order. A trap may have been rebuilt for another mode."""
+    modes = {
+        found
+        for table in (CaptureRow, IndividualRow)
+        for found in session.exec(select(table.mode).where(table.trap_id == trap.id).distinct())
+        if mode in (None, found)
+    }
+    deployments = deployments_of(session, trap.id)
+    moves = [deployment.start for deployment in deployments[1:]]
+    for deployment, since, until in zip_longest(deployments, [None, *moves], moves):
+        for found in sorted(modes):
+            yield Placement(trap, cast(ModeName, found), deployment, since, until)
