@@ -18,6 +18,9 @@ class ServerSettings(Section):
     image_options: dict[str, Any] = Field(default_factory=dict)  # passed to that file system
     host: str = "127.0.0.1"  # where the dashboard listens
     port: int = Field(8000, ge=0, le=65535)
+    # Like "https://tiles.example/{z}/{x}/{y}.png". Its host learns which places the map shows.
+    map_tiles: str | None = None
+    map_credit: str = ""  # the line that those tiles' terms ask for
 
 
 def load_settings(data: Path) -> ServerSettings:

@@ -1,0 +1,56 @@
+"""The web application: every page and API route, behind one gate."""
+
+from importlib.metadata import version
+from pathlib import Path
+
+from fastapi import APIRouter, Depends, FastAPI
+from fastapi.middleware.gzip import GZipMiddleware
+from fastapi.security import HTTPBearer
+from fastapi.staticfiles import StaticFiles
+
+from trapline.server.access.attempts import Attempts
+from trapline.server.context import Server
+from trapline.server.web.dependencies import check_csrf
+from trapline.server.web.errors import PROBLEMS, explain_errors
+from trapline.server.web.gate import Gate
+from trapline.server.web.pages import account, api_manual, images, login, users
+from trapline.server.web.api import access as access_api
+
+PAGES: list[APIRouter] = [
+    account.router,
+    api_manual.router,
+    images.router,
+    login.router,
+    users.router,
+]
+# Served under /api and described in /openapi.json.
+API: list[APIRouter] = [
+    access_api.router,
+]
+# The start of each path that takes more than the gate's usual limit, and its own limit in bytes.
+LARGE_BODIES: dict[str, int] = {}
+
+# Only describes the scheme; the gate has already checked the token.
+_TOKEN = Depends(HTTPBearer(auto_error=False, description="An API token from the Account page"))
+
+
+def create_app(server: Server) -> FastAPI:
+    app = FastAPI(
+        title="trapline",
+        version=version("trapline"),
+        # FastAPI's own documentation pages load their scripts from the internet.
+        docs_url=None,
+        redoc_url=None,
+        dependencies=[Depends(check_csrf)],
+    )
+    app.state.server = server
+    app.state.attempts = Attempts()
+    for router in PAGES:
+        app.include_router(router, include_in_schema=False)
+    for router in API:
+        app.include_router(router, prefix="/api", responses=PROBLEMS, dependencies=[_TOKEN])
+    app.mount("/static", StaticFiles(directory=Path(__file__).parent / "static"))
+    explain_errors(app)
+    app.add_middleware(GZipMiddleware, compresslevel=3)
+    app.add_middleware(Gate, server=server, large_bodies=LARGE_BODIES)
+    return app

@@ -1,0 +1,26 @@
+"""The menu."""
+
+from typing import NamedTuple
+
+from trapline.server.access.roles import Role
+
+
+class Entry(NamedTuple):
+    label: str
+    path: str
+    icon: str  # a symbol of static/vendor/lucide/icons.svg
+    role: Role = "viewer"
+
+
+NAVIGATION = {
+    "Watch": [
+        Entry("Fleet", "/", "radio-tower"),
+    ],
+    "Study": [
+        # Entry("Taxa", "/taxa", "bug"),
+    ],
+    "Manage": [
+        Entry("People", "/users", "users", "admin"),
+        Entry("API", "/api-manual", "braces"),
+    ],
+}

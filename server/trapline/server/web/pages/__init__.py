@@ -1,0 +1,1 @@
+"""The pages. Each shows what a route of the JSON API gives."""

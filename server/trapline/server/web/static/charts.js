@@ -1,0 +1,181 @@
+// Draws the charts that web/charts.py describes.
+
+import "./vendor/chart.js/chart.umd.min.js";
+
+const style = getComputedStyle(document.documentElement);
+const colour = (name) => style.getPropertyValue(`--${name}`).trim();
+const PALETTE = colour("series").split(/,\s*/);
+const GREY_SERIES = ["Other", "Not identified", "Expected", "Unknown"];
+const MONTHS = "Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec".split(" ");
+
+Object.assign(Chart.defaults, { color: colour("muted"), borderColor: colour("line"), locale: "en" });
+Chart.defaults.font.family = "Inter, system-ui, sans-serif";
+
+// Dates arrive on the site's clock, so they are reworded as text and never pass through Date.
+function reworded(label, withYear) {
+  const [, year, month, day, time] = /^(\d{4})-(\d\d)-(\d\d)(?:T(\d\d:\d\d))?/.exec(label) ?? [];
+  if (!year) return label;
+  return [Number(day), MONTHS[month - 1], withYear && year, time].filter(Boolean).join(" ");
+}
+
+function colourOf(spec, series) {
+  if (GREY_SERIES.includes(series.name)) return colour("series-rest");
+  const names = [...new Set(spec.series.map(({ name }) => name))];
+  const place = names.filter((name) => !GREY_SERIES.includes(name)).indexOf(series.name);
+  return PALETTE[place % PALETTE.length];
+}
+
+function datasets(spec, series, numeric) {
+  const tint = colourOf(spec, series);
+  const xs = series.x ?? spec.x;
+  const points = (values) => (numeric ? values.map((y, i) => ({ x: xs[i], y })) : values);
+  const common = {
+    label: series.name,
+    data: points(series.values),
+    borderColor: tint,
+    backgroundColor: tint,
+    yAxisID: series.right_axis ? "right" : "y",
+  };
+  if (spec.kind === "bars" && !series.draw) {
+    const whiskers = series.low && series;
+    return [{ ...common, type: "bar", stack: "bars", order: 1, maxBarThickness: 44, borderRadius: 2, whiskers }];
+  }
+  if (spec.kind === "scatter" && !series.draw) return [{ ...common, type: "scatter", pointRadius: 5 }];
+  const alone = ({ dataIndex: i }) => series.values[i - 1] == null && series.values[i + 1] == null;
+  const line = {
+    ...common,
+    type: "line",
+    stack: series.name,
+    borderWidth: series.draw === "outline" ? 1 : 2,
+    borderDash: series.draw === "dashed" ? [5, 4] : [],
+    pointRadius: (point) => (alone(point) ? 3 : 0),
+    aside: series.draw === "outline",
+  };
+  if (series.draw === "outline") return [{ ...line, fill: "shape", backgroundColor: `${tint}22` }];
+  if (!series.low) return [line];
+  const edge = { ...line, aside: true, borderWidth: 0, pointRadius: 0, pointHoverRadius: 0 };
+  return [
+    line,
+    { ...edge, data: points(series.low) },
+    { ...edge, data: points(series.high), fill: "-1", backgroundColor: `${tint}2e` },
+  ];
+}
+
+// Time about which nothing is known is shaded, so that it cannot be read as zero.
+const shadeMissing = (spec) => ({
+  id: "missing",
+  beforeDatasetsDraw({ ctx, chartArea, scales }) {
+    const width = chartArea.width / spec.x.length;
+    ctx.fillStyle = colour("sunk");
+    spec.missing?.forEach((reason, i) => {
+      const centre = scales.x.getPixelForValue(scales.x.type === "linear" ? spec.x[i] : i);
+      if (reason) ctx.fillRect(centre - width / 2, chartArea.top, width + 0.5, chartArea.height);
+    });
+  },
+});
+
+const drawWhiskers = {
+  id: "whiskers",
+  afterDatasetDraw({ ctx, data, scales: { y } }, { index, meta }) {
+    const series = data.datasets[index].whiskers;
+    ctx.fillStyle = colour("ink");
+    series?.low.forEach((low, i) => {
+      const top = y.getPixelForValue(series.high[i]);
+      if (low != null) ctx.fillRect(meta.data[i].x - 0.5, top, 1, y.getPixelForValue(low) - top);
+    });
+  },
+};
+
+function labelAxis(spec) {
+  const ticks = { maxRotation: 0, autoSkipPadding: 18 };
+  ticks.callback = (index) => reworded(String(spec.x[index]), false);
+  const dated = reworded(String(spec.x[0]), false) !== String(spec.x[0]);
+  return { type: "category", ticks, grid: { display: false }, title: { display: !dated, text: spec.x_label } };
+}
+
+function plot(spec) {
+  const scatter = spec.kind === "scatter";
+  const bars = spec.kind === "bars";
+  const numeric = scatter || (!bars && typeof spec.x[0] === "number");
+  const valueAxis = (text) => ({ title: { display: true, text }, border: { display: false }, ticks: { maxTicksLimit: 6 } });
+  const scales = {
+    x: numeric
+      ? { type: "linear", bounds: scatter ? "ticks" : "data", title: { display: true, text: spec.x_label } }
+      : { ...labelAxis(spec), stacked: bars, offset: bars },
+    y: { ...valueAxis(spec.y_label), stacked: bars },
+  };
+  const all = (key) => spec.series.flatMap((series) => series[key] ?? []).filter((value) => value != null);
+  if (all("values").every(Number.isInteger)) scales.y.ticks.precision = 0;
+  if (all("high").length) scales.y.suggestedMax = all("high").reduce((a, b) => Math.max(a, b));
+  const right = spec.series.find((series) => series.right_axis);
+  if (right) scales.right = { ...valueAxis(right.right_axis), position: "right", grid: { display: false } };
+  const sets = spec.series.flatMap((series) => datasets(spec, series, numeric));
+  const title = ([item]) => (item && !scatter ? reworded(String(spec.x[item.dataIndex]), true) : "");
+  return {
+    data: { labels: numeric ? undefined : spec.x.map(String), datasets: sets },
+    plugins: [shadeMissing(spec), drawWhiskers],
+    options: {
+      scales,
+      interaction: { mode: scatter ? "nearest" : "index", intersect: false },
+      plugins: {
+        legend: {
+          display: sets.filter(({ aside }) => !aside).length > 1,
+          position: "bottom",
+          labels: {
+            boxWidth: 10,
+            boxHeight: 10,
+            filter: (item) => !sets[item.datasetIndex].aside,
+            sort: (a, b) => a.datasetIndex - b.datasetIndex,
+          },
+          onClick(_, { text, hidden }, { chart }) {
+            sets.forEach(({ label }, i) => label === text && chart.setDatasetVisibility(i, hidden));
+            chart.update();
+          },
+        },
+        tooltip: {
+          filter: ({ dataset }) => !dataset.aside,
+          callbacks: { title, footer: ([item]) => spec.missing?.[item?.dataIndex] ?? "" },
+        },
+      },
+    },
+  };
+}
+
+// Each cell is a floating bar one row high, whose opacity is its value.
+function heatmap(spec) {
+  const most = spec.series.flatMap(({ values }) => values).reduce((a, b) => Math.max(a, b ?? 0), 0) || 1;
+  const shade = (value) =>
+    value == null ? `${colour("series-rest")}66` : PALETTE[0] + Math.round(16 + (239 * value) / most).toString(16);
+  const rows = spec.series.map((series, row) => ({
+    type: "bar",
+    data: series.values.map(() => [row - 0.5, row + 0.5]),
+    backgroundColor: series.values.map(shade),
+    grouped: false,
+    barPercentage: 1,
+    categoryPercentage: 1,
+  }));
+  const rowName = (row, withYear) => reworded(spec.series[row]?.name ?? "", withYear);
+  const label = ({ datasetIndex: row, dataIndex }) =>
+    `${rowName(row, true)}: ${spec.series[row].values[dataIndex]?.toLocaleString("en") ?? "missing"}`;
+  const y = { reverse: true, min: -0.5, max: rows.length - 0.5, grid: { display: false } };
+  y.ticks = { precision: 0, includeBounds: false, callback: (row) => rowName(row, false) };
+  return {
+    data: { labels: spec.x.map(String), datasets: rows },
+    options: {
+      scales: { x: labelAxis(spec), y },
+      plugins: { legend: { display: false }, tooltip: { callbacks: { label } } },
+    },
+  };
+}
+
+export async function drawAll() {
+  await document.fonts.ready;
+  for (const chart of Object.values(Chart.instances)) if (!chart.canvas.isConnected) chart.destroy();
+  for (const canvas of document.querySelectorAll("canvas[data-chart]")) {
+    if (Chart.getChart(canvas)) continue;
+    const spec = JSON.parse(canvas.dataset.chart);
+    const config = spec.kind === "heatmap" ? heatmap(spec) : plot(spec);
+    Object.assign(config.options, { animation: false, maintainAspectRatio: false });
+    new Chart(canvas, config);
+  }
+}
