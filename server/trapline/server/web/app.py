@@ -10,11 +10,11 @@ from fastapi.staticfiles import StaticFiles
 
 from trapline.server.access.attempts import Attempts
 from trapline.server.context import Server
+from trapline.server.web.api import access as access_api
 from trapline.server.web.dependencies import check_csrf
 from trapline.server.web.errors import PROBLEMS, explain_errors
 from trapline.server.web.gate import Gate
 from trapline.server.web.pages import account, api_manual, images, login, users
-from trapline.server.web.api import access as access_api
 
 PAGES: list[APIRouter] = [
     account.router,

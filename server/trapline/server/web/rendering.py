@@ -78,9 +78,8 @@ def _csrf_input(context: Context) -> Markup:
 
 
 def _icon(name: str) -> Markup:
-    return Markup(
-        '<svg class="icon" aria-hidden="true"><use href="/static/vendor/lucide/icons.svg#{}"/></svg>'
-    ).format(name)
+    drawing = Markup('<svg class="icon" aria-hidden="true"><use href="{}#{}"/></svg>')
+    return drawing.format("/static/vendor/lucide/icons.svg", name)
 
 
 templates.globals.update(

@@ -45,7 +45,12 @@ def change_password(
 
 @router.post("/tokens")
 def add_token(
-    request: Request, db: Db, server: TheServer, now: Now, visitor: Viewer, new: Annotated[access.NewToken, Form()]
+    request: Request,
+    db: Db,
+    server: TheServer,
+    now: Now,
+    visitor: Viewer,
+    new: Annotated[access.NewToken, Form()],
 ) -> Response:
     return _page(request, db, visitor, access.add_token(server, now, visitor, new).token)
 

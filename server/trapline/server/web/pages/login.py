@@ -11,8 +11,8 @@ from trapline.server.access import credentials
 from trapline.server.access.accounts import MAX_NAME_LENGTH, MAX_PASSWORD_LENGTH, check_password
 from trapline.server.access.attempts import WAIT_S, Attempts
 from trapline.server.access.tables import User
-from trapline.server.web.dependencies import Db, TheServer, Viewer
 from trapline.server.context import Server
+from trapline.server.web.dependencies import Db, TheServer, Viewer
 from trapline.server.web.gate import SESSION_COOKIE
 from trapline.server.web.rendering import redirect, render
 

@@ -19,7 +19,11 @@ def users_page(request: Request, db: Db, admin: Admin) -> Response:
 
 @router.post("")
 def add(
-    request: Request, db: Db, server: TheServer, admin: Admin, new: Annotated[access.NewUser, Form()]
+    request: Request,
+    db: Db,
+    server: TheServer,
+    admin: Admin,
+    new: Annotated[access.NewUser, Form()],
 ) -> Response:
     invitation = access.add_user(request, server, admin, new)
     return _page(request, access.list_users(db, admin), invitation)
