@@ -18,6 +18,7 @@ from trapline.shared.settings.hardware import (
     WiringSettings,
 )
 from trapline.shared.settings.schedule import ScheduleSettings
+from trapline.shared.settings.server import ServerLink
 from trapline.shared.settings.site import Site
 
 MAX_SETTINGS_BYTES = 64_000
@@ -34,6 +35,7 @@ class TrapSettings(Section):
     wiring: WiringSettings = Field(default_factory=WiringSettings)
     power: PowerSettings = Field(default_factory=PowerSettings)
     storage: StorageSettings = Field(default_factory=StorageSettings)
+    server: ServerLink = Field(default_factory=ServerLink)
 
     @model_validator(mode="after")
     def _workable(self) -> Self:
@@ -62,7 +64,7 @@ def read_table(path: Path) -> Table:
             table = parse_table(file.read(MAX_SETTINGS_BYTES + 1), str(path))
     except OSError as error:
         raise UserError(f"{path}: {error.strerror}") from None
-    for section, key in (("camera", "folder"), ("counting", "model")):
+    for section, key in (("camera", "folder"), ("counting", "model"), ("server", "credentials")):
         values = table.get(section)
         if isinstance(values, dict) and isinstance(values.get(key), str):
             values[key] = str(path.absolute().parent / Path(values[key]).expanduser())

@@ -8,7 +8,7 @@ from trapline.shared.health import Gap, Health, Setup
 from trapline.shared.records import Capture, Count, Individual, Instant, Sha256, Text
 
 AnyRecord = Capture | Individual | Health | Gap | Setup
-KINDS: dict[type[AnyRecord], str] = {
+KINDS: dict[type[Struct], str] = {
     Capture: "capture",
     Individual: "individual",
     Health: "health",
@@ -20,13 +20,14 @@ MAX_ENTRIES = 1000  # records, or pieces of files, in one message
 MAX_ORDERS = 32
 MAX_MARKS = 16
 MAX_NUMBER = 2**30  # the server numbers the individuals that it makes itself from here up
-PIECE_BYTES = 128 * 1024
+MAX_LOAD_BYTES = 800_000  # of records or files in one message
 MAX_IMAGE_BYTES = 64 * 2**20
 MAX_PUSHED_BYTES = 512 * 2**20
 
 Big = Annotated[int, Meta(ge=0, le=2**63 - 1)]
 Token = Annotated[str, Meta(pattern=r"\A[0-9a-f]{16}\Z")]
 OrderKind = Literal["settings", "model", "software", "capture_now", "new_card", "send_frame"]
+STANDING_ORDERS = ("settings", "model", "software")  # each holds until the next of its kind
 OrderState = Literal["received", "applied", "rolled_back", "refused"]
 
 
@@ -39,17 +40,17 @@ class Mark(Struct, frozen=True, array_like=True):
 
 class Entry(Struct, frozen=True, array_like=True):
     revision: Big  # rises with every write to the store, so it also stands for the record's id
-    birth: Big
+    birth: Big  # tells apart the records of two copies of a card; 0 where it is forgotten
     record: Raw  # decoded by itself, so that a bad one holds back no other
 
 
 class Piece(Struct, frozen=True, array_like=True):
-    """Part of a file, from a multiple of `PIECE_BYTES` on."""
+    """Part of a file."""
 
     sha256: Sha256
     size: Annotated[int, Meta(gt=0, le=MAX_PUSHED_BYTES)]
     offset: Count
-    content: Annotated[bytes, Meta(min_length=1, max_length=PIECE_BYTES)]
+    content: Annotated[bytes, Meta(min_length=1, max_length=MAX_LOAD_BYTES)]
 
 
 class Order(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -70,39 +71,43 @@ class Answer(Struct, frozen=True, array_like=True):
     detail: Text = ""
 
 
+class _Message(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    nonce: Token = "0" * 16  # a reply repeats its request's; a stick's messages need none
+
+
 # From the trap.
 
 
-class Hello(Struct, frozen=True, kw_only=True, omit_defaults=True, tag="hello"):
-    nonce: Token
+class Hello(_Message, frozen=True, kw_only=True, tag="hello"):
+    store: Token  # changes when the card is flashed again
     marks: Annotated[tuple[Mark, ...], Meta(max_length=MAX_MARKS)] = ()
     answers: Annotated[tuple[Answer, ...], Meta(max_length=MAX_ENTRIES)] = ()
     backlog_records: Count = 0
-    backlog_bytes: Big = 0
-    dropped_images: Count = 0  # given up for space before the server had them, ever
+    backlog_bytes: Annotated[int, Meta(ge=0, le=2**50)] = 0
+    dropped_images: Count = 0  # given up for space while they waited to be sent, ever
 
 
-class Records(Struct, frozen=True, tag="records"):
+class Records(_Message, frozen=True, kw_only=True, tag="records"):
     epoch: Token
     entries: Annotated[tuple[Entry, ...], Meta(max_length=MAX_ENTRIES)]
 
 
-class Images(Struct, frozen=True, tag="images"):
+class Images(_Message, frozen=True, kw_only=True, tag="images"):
     pieces: Annotated[tuple[Piece, ...], Meta(max_length=MAX_ENTRIES)]
 
 
-class Fetch(Struct, frozen=True, tag="fetch"):
+class Fetch(_Message, frozen=True, kw_only=True, tag="fetch"):
     """Asks for a piece of the file that an order names."""
 
     sha256: Sha256
     offset: Count
+    length: Annotated[int, Meta(gt=0, le=MAX_LOAD_BYTES)]
 
 
 # From the server.
 
 
-class Welcome(Struct, frozen=True, kw_only=True, omit_defaults=True, tag="welcome"):
-    nonce: Token
+class Welcome(_Message, frozen=True, kw_only=True, tag="welcome"):
     time: Instant
     lost: tuple[Mark, ...] = ()  # the server has nothing of these runs after these commits
     orders: tuple[Order, ...] = ()
@@ -121,7 +126,7 @@ class Refused(Struct, frozen=True, array_like=True):
     reason: Text
 
 
-class Receipt(Struct, frozen=True, kw_only=True, omit_defaults=True, tag="receipt"):
+class Receipt(_Message, frozen=True, kw_only=True, tag="receipt"):
     epoch: Token
     mark: Mark
     stored: tuple[Stored, ...] = ()
@@ -135,14 +140,14 @@ class Held(Struct, frozen=True, array_like=True):
     size: Count  # how much of it, from its start
 
 
-class ImageReceipt(Struct, frozen=True, kw_only=True, omit_defaults=True, tag="image_receipt"):
+class ImageReceipt(_Message, frozen=True, kw_only=True, tag="image_receipt"):
     mark: Mark
     held: tuple[Held, ...] = ()
     refused: tuple[Sha256, ...] = ()  # the content does not match its hash, or is too large
 
 
-class Delivery(Struct, frozen=True, tag="delivery"):
-    piece: Piece
+class Delivery(_Message, frozen=True, kw_only=True, tag="delivery"):
+    piece: Piece | None  # None where the server has no such file for this trap
 
 
 Up = Hello | Records | Images | Fetch

@@ -1,0 +1,1 @@
+"""Everything that a trap keeps: records, images, checkpoints and orders."""

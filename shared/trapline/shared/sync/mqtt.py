@@ -1,0 +1,17 @@
+"""The MQTT client that both ends use."""
+
+import secrets
+import ssl
+
+from paho.mqtt.client import Client
+from paho.mqtt.enums import CallbackAPIVersion
+
+
+def mqtt_client(user: str, password: str, authority: str | None) -> Client:
+    # A client that takes another's id evicts it, so ids must not be guessable.
+    client = Client(CallbackAPIVersion.VERSION2, secrets.token_hex(11), clean_session=True)
+    client.username_pw_set(user, password)
+    if authority is not None:
+        # With `cadata`, the system's authorities are not trusted: only the server's own is.
+        client.tls_set_context(ssl.create_default_context(cadata=authority))
+    return client
