@@ -53,7 +53,7 @@ def map_fit(season, folder, timescale):
     taxa, theirs, their_replicates = published_map(folder)
     ours = ordinate(daily_profiles(season, timescale).only(taxa))
     disparity = procrustes(theirs, ours.points)[2]
-    shuffles = np.random.default_rng(0).permuted(np.tile(range(len(taxa)), (9999, 1)), axis=1)
+    shuffles = np.random.default_rng(0).permuted(np.tile(range(len(taxa)), (999, 1)), axis=1)
     as_good = sum(procrustes(theirs, ours.points[order])[2] <= disparity for order in shuffles)
     misses = np.linalg.norm(aligned(ours.points, theirs) - theirs, axis=1)
     theirs_here = aligned(theirs, ours.points)

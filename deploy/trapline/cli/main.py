@@ -5,6 +5,7 @@ import sys
 
 import typer
 
+from trapline.cli.dataset import dataset
 from trapline.cli.output import warn
 from trapline.shared.errors import UserError
 
@@ -18,10 +19,12 @@ _EXTRAS = {
         "fastapi",
         "filelock",
         "fsspec",
+        "httpx",
         "jinja2",
         "limits",
         "prometheus_client",
         "pwdlib",
+        "scipy",
         "sqlalchemy",
         "sqlmodel",
         "starlette",
@@ -38,6 +41,7 @@ app = typer.Typer(
 )
 train = typer.Typer(help="Fit a model to your own photos.", no_args_is_help=True)
 app.add_typer(train, name="train")
+app.command()(dataset)
 
 
 def main() -> None:

@@ -3,8 +3,10 @@
 import csv
 import io
 import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice, takewhile
 from pathlib import Path
 
 from trapline.shared.errors import UserError
@@ -27,6 +29,7 @@ _HEADINGS = {
     "status": "status taxonomicstatus",
     "match": "matchtype",
 }
+_TITLE = re.compile(r"^#|\b((check)?list|species|moths?|insects?|of the)\b", re.IGNORECASE)
 _ABSENT = {"notavail", "na", "n/a", "#n/a", "nan", "null", "-"}
 _DOUBTS = {
     "doubtful": "GBIF marks the name as doubtful",
@@ -88,13 +91,14 @@ def parse_checklist(content: bytes, source: str) -> Checklist:
 
 
 def _records(text: str, source: str) -> Iterator[tuple[int, dict[str, str]]]:
-    """The rows below the header by column, or the first cells of a list that has no header."""
+    """The rows below the header by column, or the names in a list that has no header."""
     try:
         # The right separator is the one under which most headings are recognised.
         separator = max(",;\t|", key=lambda candidate: len(_header(text, candidate)[1]))
         header_line, columns = _header(text, separator)
         if not columns:
-            separator, columns = max(",;\t|", key=text.count), {"name": 0}
+            separator = max(",;\t|", key=text.count)
+            header_line, columns = _without_header(text, separator)
         headings = None
         for line, row in _rows(text, separator):
             if line == header_line:
@@ -118,7 +122,7 @@ def _rows(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
 def _header(text: str, separator: str) -> tuple[int, dict[str, int]]:
     """The line that names most columns, and where they are. A title may stand above it."""
     best: tuple[int, dict[str, int]] = (0, {})
-    for _, (line, row) in zip(range(_HEADER_WITHIN_ROWS), _rows(text, separator), strict=False):
+    for line, row in islice(_rows(text, separator), _HEADER_WITHIN_ROWS):
         headings = [re.sub("[^a-z]", "", cell.lower()) for cell in row]
         columns = {}
         for column, spellings in _HEADINGS.items():
@@ -127,6 +131,19 @@ def _header(text: str, separator: str) -> tuple[int, dict[str, int]]:
         if columns.keys() & {"name", "accepted", "epithet"} and len(columns) > len(best[1]):
             best = (line, columns)
     return best
+
+
+def _without_header(text: str, separator: str) -> tuple[int, dict[str, int]]:
+    """The line where a title ends, if there is one, and the column that holds most names."""
+    rows = list(islice(_rows(text, separator), _HEADER_WITHIN_ROWS))
+    names = Counter(
+        at for _, row in rows for at, cell in enumerate(row) if " " in canonical_name(cell)
+    )
+    if not names:
+        return 0, {"name": 0}
+    # Any two words look like a species, so a title is known by its wording.
+    titles = takewhile(lambda numbered: _TITLE.search(" ".join(numbered[1])), rows)
+    return max((line for line, _ in titles), default=0), {"name": names.most_common(1)[0][0]}
 
 
 def _entries(cells: dict[str, str]) -> list[Entry]:
