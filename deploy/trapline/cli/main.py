@@ -6,7 +6,9 @@ import sys
 import typer
 
 from trapline.cli.dataset import dataset
+from trapline.cli.fleet import collect, enrol, push, revoke
 from trapline.cli.output import warn
+from trapline.cli.serve import serve
 from trapline.shared.errors import UserError
 
 # The extra that brings each optional library.
@@ -16,6 +18,7 @@ _EXTRAS = {
         "alembic",
         "amqtt",
         "apprise",
+        "cryptography",
         "fastapi",
         "filelock",
         "fsspec",
@@ -23,11 +26,13 @@ _EXTRAS = {
         "jinja2",
         "limits",
         "prometheus_client",
+        "psutil",
         "pwdlib",
         "scipy",
         "sqlalchemy",
         "sqlmodel",
         "starlette",
+        "tomlkit",
         "uvicorn",
     ),
     "train": ("huggingface_hub", "onnx", "safetensors", "torch"),
@@ -42,6 +47,8 @@ app = typer.Typer(
 train = typer.Typer(help="Fit a model to your own photos.", no_args_is_help=True)
 app.add_typer(train, name="train")
 app.command()(dataset)
+for server_command in (serve, enrol, revoke, push, collect):
+    app.command(rich_help_panel="Server and fleet")(server_command)
 
 
 def main() -> None:

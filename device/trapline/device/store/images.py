@@ -77,7 +77,7 @@ class Images:
         try:
             with (self._database.folder / file).open("rb") as frame:
                 frame.seek(offset)
-                return frame.read(length)
+                return bytes(frame.read(length))
         except OSError:
             return b""
 

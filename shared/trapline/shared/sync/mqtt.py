@@ -1,7 +1,9 @@
 """The MQTT client that both ends use."""
 
 import secrets
+import socket
 import ssl
+from typing import cast
 
 from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
@@ -14,4 +16,8 @@ def mqtt_client(user: str, password: str, authority: str | None) -> Client:
     if authority is not None:
         # With `cadata`, the system's authorities are not trusted: only the server's own is.
         client.tls_set_context(ssl.create_default_context(cadata=authority))
+    # Each request waits for its reply, so Nagle's algorithm would only add a delay to every one.
+    client.on_socket_open = lambda _, __, opened: cast(socket.socket, opened).setsockopt(
+        socket.IPPROTO_TCP, socket.TCP_NODELAY, 1
+    )
     return client

@@ -1,0 +1,1 @@
+"""The MQTT broker: Mosquitto with TLS for real traps, or a small one inside the server."""

@@ -1,0 +1,123 @@
+"""From an envelope to its reply, by MQTT and USB alike. A receipt follows its commit."""
+
+import secrets
+
+from msgspec.structs import replace
+from sqlalchemy import case, update
+from sqlmodel import Session, col, select
+
+from trapline.server.context import Server
+from trapline.server.database import insert_into
+from trapline.server.sync.entries import take_records
+from trapline.server.sync.greeting import welcome
+from trapline.server.sync.set_aside import set_aside
+from trapline.server.sync.tables import Ledger, OrderRow, TrapSecret
+from trapline.server.sync.uploads import take_piece
+from trapline.server.tables import Trap
+from trapline.shared.sync.credentials import signing_key
+from trapline.shared.sync.envelope import Envelope, EnvelopeError, seal
+from trapline.shared.sync.messages import (
+    Delivery,
+    Down,
+    Fetch,
+    Hello,
+    ImageReceipt,
+    Images,
+    Mark,
+    Piece,
+    Records,
+    Up,
+)
+
+
+class Ingest:
+    """For one thread at a time."""
+
+    def __init__(self, server: Server) -> None:
+        self._server = server
+        self._run = secrets.token_hex(8)
+        self._last_fetched: tuple[str, bytes] | None = None
+
+    def reply_to(self, sender: str, content: bytes, *, live: bool = True) -> bytes:
+        """`sender` is whom the topic or the stick's folder names; `live` is false for a stick.
+
+        Raises EnvelopeError, having set the envelope aside, if there can be no reply.
+        """
+        with self._server.database.read() as session:
+            query = select(Trap.id, TrapSecret.secret).outerjoin(TrapSecret)
+            found = session.exec(query.where(Trap.name == sender)).first()
+        trap_id, secret = found or (None, None)
+        try:
+            if secret is None:
+                raise EnvelopeError(f"{sender} is not enrolled, or has been revoked")
+            envelope = Envelope.parse(content)
+            if envelope.trap != sender:
+                raise EnvelopeError("it is written in another trap's name")
+            key = signing_key(secret)
+            request = envelope.open_up(key)
+        except EnvelopeError as error:
+            with self._server.database.write() as session:
+                reason = f"an envelope was set aside: {error}"
+                set_aside(session, trap_id, reason, self._server.clock(), content)
+            raise
+        assert trap_id is not None
+        return seal(sender, key, replace(self._answer(trap_id, request, live), nonce=request.nonce))
+
+    def _answer(self, trap_id: int, request: Up, live: bool) -> Down:
+        if isinstance(request, Fetch):
+            return Delivery(piece=self._piece_for(trap_id, request))
+        if isinstance(request, Images):
+            return self._take_images(trap_id, request)
+        with self._server.database.write() as session:
+            # The lock keeps two ingest processes from working on one trap at once.
+            trap = session.get_one(Trap, trap_id, with_for_update={"key_share": True})
+            now = self._server.clock()
+            if live:
+                trap.last_contact = now
+            match request:
+                case Hello():
+                    return welcome(session, trap, request, now, live=live)
+                case Records():
+                    receipt = take_records(
+                        session, trap, request, self._mark(session, trap_id), now
+                    )
+                    trap.backlog_records = max(0, trap.backlog_records - len(receipt.stored))
+                    return receipt
+
+    def _take_images(self, trap_id: int, request: Images) -> ImageReceipt:
+        taken = {p.sha256: take_piece(self._server, trap_id, p) for p in request.pieces}
+        refused = tuple(sha256 for sha256, held in taken.items() if held is None)
+        with self._server.database.write() as session:
+            left = col(Trap.backlog_bytes) - sum(len(piece.content) for piece in request.pieces)
+            backlog = update(Trap).values(backlog_bytes=case((left > 0, left), else_=0))
+            session.execute(backlog.where(col(Trap.id) == trap_id))
+            if refused:
+                reason = "an image was set aside: it is too large, or does not match its hash"
+                set_aside(session, trap_id, reason, self._server.clock())
+            mark = self._mark(session, trap_id)
+        return ImageReceipt(mark=mark, held=tuple(filter(None, taken.values())), refused=refused)
+
+    def _piece_for(self, trap_id: int, fetch: Fetch) -> Piece | None:
+        """A trap may read only the files that its own orders name."""
+        with self._server.database.read() as session:
+            query = select(OrderRow.id).where(
+                OrderRow.trap_id == trap_id, OrderRow.sha256 == fetch.sha256, OrderRow.size > 0
+            )
+            if session.exec(query).first() is None:
+                return None
+        if self._last_fetched is None or self._last_fetched[0] != fetch.sha256:
+            if (stored := self._server.images.get(fetch.sha256)) is None:
+                return None
+            self._last_fetched = fetch.sha256, stored
+        whole = self._last_fetched[1]
+        content = whole[fetch.offset : fetch.offset + fetch.length]
+        return Piece(fetch.sha256, len(whole), fetch.offset, content) if content else None
+
+    def _mark(self, session: Session, trap_id: int) -> Mark:
+        count = insert_into(session, Ledger).on_conflict_do_update(
+            index_elements=["trap_id", "run"], set_={"number": col(Ledger.number) + 1}
+        )
+        row = {"trap_id": trap_id, "run": self._run, "number": 1}
+        return Mark(
+            self._run, session.execute(count.returning(col(Ledger.number)), row).scalar_one()
+        )
