@@ -6,6 +6,7 @@ import sys
 import typer
 
 from trapline.cli.dataset import dataset
+from trapline.cli.export import export
 from trapline.cli.fleet import collect, enrol, push, revoke
 from trapline.cli.output import warn
 from trapline.cli.serve import serve
@@ -49,6 +50,7 @@ app.add_typer(train, name="train")
 app.command()(dataset)
 for server_command in (serve, enrol, revoke, push, collect):
     app.command(rich_help_panel="Server and fleet")(server_command)
+app.command(rich_help_panel="Server and fleet")(export)
 
 
 def main() -> None:

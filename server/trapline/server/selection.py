@@ -6,7 +6,7 @@ from datetime import date, datetime
 from itertools import zip_longest
 from typing import Any, Self, cast
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import ConfigDict, Field, model_validator
 from sqlalchemy import ColumnElement, and_, true
 from sqlmodel import Session, col, select
 
@@ -19,28 +19,32 @@ from trapline.shared.records import ModeName
 from trapline.shared.settings.base import Section
 from trapline.shared.settings.site import Site
 
-_NO_CONTROL = r"^[^\x00-\x1f]*$"
+NO_CONTROL_CHARACTERS = r"^[^\x00-\x1f]*$"
+_EARLIEST, _LATEST = date(1900, 1, 1), date(2200, 1, 1)
 
 
 class Selection(Section):
     """Everything, unless it is narrowed. Days are the site's, and nights for moth screens."""
 
+    # A page's address may hold other keys.
+    model_config = ConfigDict(extra="ignore", defer_build=False)
+
     trap: tuple[str, ...] = Field((), max_length=500, description="Names of traps")
-    group: str | None = Field(None, max_length=200, pattern=_NO_CONTROL)
+    group: str | None = Field(None, max_length=200, pattern=NO_CONTROL_CHARACTERS)
     mode: ModeName | None = None
-    first: date | None = Field(None, description="The first day", ge=date(1900, 1, 1))
-    last: date | None = Field(None, description="The last day, included", le=date(2200, 1, 1))
+    first: date | None = Field(None, description="The first day", ge=_EARLIEST, le=_LATEST)
+    last: date | None = Field(None, description="The last day, included", ge=_EARLIEST, le=_LATEST)
     taxon: str | None = Field(
-        None, max_length=200, pattern=_NO_CONTROL, description="With everything below it"
+        None, max_length=200, pattern=NO_CONTROL_CHARACTERS, description="With everything below it"
     )
 
-    @field_validator("trap", "group", "mode", "first", "last", "taxon", mode="before")
+    @model_validator(mode="before")
     @classmethod
-    def _blank_is_unset(cls, value: Any) -> Any:
+    def _without_blanks(cls, given: Any) -> Any:
         """A form sends its empty fields too."""
-        if isinstance(value, list | tuple):
-            return tuple(item for item in value if item != "")
-        return None if value == "" else value
+        if not isinstance(given, dict):
+            return given
+        return {name: value for name, value in given.items() if value not in ("", [""])}
 
     @model_validator(mode="after")
     def _in_order(self) -> Self:

@@ -2,16 +2,19 @@
 
 import os
 import secrets
+from collections.abc import Iterable
 from pathlib import Path
 
 
-def write_atomically(path: Path, content: bytes, *, permissions: int = 0o666) -> None:
+def write_atomically(
+    path: Path, content: bytes | Iterable[bytes], *, permissions: int = 0o666
+) -> None:
     """Put `content` under `path` whole and flushed to the medium, or leave what was there."""
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}.{secrets.token_hex(4)}.partial")
     try:
         with open(partial, "xb", opener=lambda p, flags: os.open(p, flags, permissions)) as file:
-            file.write(content)
+            file.writelines([content] if isinstance(content, bytes) else content)
             file.flush()
             os.fsync(file.fileno())
         partial.replace(path)

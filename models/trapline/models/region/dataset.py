@@ -116,4 +116,4 @@ def collect_photos(
 
 
 def _write_table(path: Path, header: list[str], rows: Iterable[Iterable[object]]) -> None:
-    write_atomically(path, b"".join(csv_chunks(header, rows)))
+    write_atomically(path, csv_chunks(header, rows))

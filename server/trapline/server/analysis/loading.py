@@ -1,6 +1,7 @@
 """Reads `Series` from a server's database."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from datetime import UTC, datetime, time, timedelta
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ from sqlalchemy import ColumnElement, Select, and_, extract, func, select
 from sqlmodel import Session, col
 
 from trapline.server.analysis.effort import Captures
+from trapline.server.analysis.missing import missing_days
 from trapline.server.analysis.series import Arrivals, Series
 from trapline.server.analysis.zeitgeber import DAY_S, EPOCH_ORDINAL
 from trapline.server.context import Server
@@ -24,12 +26,17 @@ _CONTEXT = timedelta(days=40)
 
 def open_season(data: Path | str, **selection: Any) -> tuple[list[Series], Taxonomy]:
     """For notebooks: `open_season("trapline-data", mode="moth", first="2026-06-01")`."""
+    if unknown := selection.keys() - Selection.model_fields.keys():
+        raise TypeError(f"cannot select by {min(unknown)}")
     with Server.open(Path(data), create=False) as server, server.database.read() as session:
-        return load_season(session, Selection(**selection)), load_taxonomy(session)
+        return load_season(session, Selection(**selection), server.clock()), load_taxonomy(session)
 
 
 def load_season(
-    session: Session, selection: Selection, progress: Callable[[int, int], None] = lambda *_: None
+    session: Session,
+    selection: Selection,
+    now: datetime,
+    progress: Callable[[int, int], None] = lambda *_: None,
 ) -> list[Series]:
     """One series for each deployment with records. `progress` gets traps done and their number."""
     traps, taxa = selection.traps(session), selection.taxa(session)
@@ -37,14 +44,16 @@ def load_season(
     for done, trap in enumerate(traps):
         progress(done, len(traps))
         for placement in placements(session, trap, selection.mode):
-            series = load_series(session, placement, selection)
-            if len(series.captures.day) or len(series.arrivals.day):
+            series = load_series(session, placement, selection, now)
+            if len(series.captures.day) or len(series.arrivals.day) or series.missing:
                 season.append(series if taxa is None else series.only(taxa))
     return season
 
 
-def load_series(session: Session, placement: Placement, selection: Selection) -> Series:
-    """With every taxon. The arrivals are in order of time, then of id."""
+def load_series(
+    session: Session, placement: Placement, selection: Selection, now: datetime
+) -> Series:
+    """With every taxon. The arrivals are in order of day, time and id."""
     time_s, day, usable, card, series_id = _columns(
         session,
         select(
@@ -70,7 +79,7 @@ def load_series(session: Session, placement: Placement, selection: Selection) ->
             col(IndividualRow.taxon),
         )
         .where(placement.holds(IndividualRow), COUNTED, selection.on_days(IndividualRow))
-        .order_by(col(IndividualRow.first_seen), col(IndividualRow.id)),
+        .order_by(col(IndividualRow.day), col(IndividualRow.first_seen), col(IndividualRow.id)),
     )
     names: dict[str, str] = {}  # one string for each name, not one for each insect
     arrivals = Arrivals(
@@ -80,6 +89,7 @@ def load_series(session: Session, placement: Placement, selection: Selection) ->
         np.array([names.setdefault(name, name) for name in taxon], object),
     )
     series = Series.of(placement.trap.name, placement.mode, placement.site, captures, arrivals)
+    series = replace(series, missing=missing_days(session, placement, series, now))
     return series.between(selection.first, selection.last)
 
 

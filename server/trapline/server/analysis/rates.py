@@ -32,6 +32,7 @@ class Catch:
     individuals: int | None  # all that count; None where every day is missing
     trap_days: int  # with a usable capture
     missing_days: int
+    missing_reasons: tuple[str, ...]
     rate: Rate
 
 
@@ -62,7 +63,9 @@ def rate(counts: ArrayLike, hours: ArrayLike) -> Rate:
 def catch(days: Sequence[TrapDay]) -> Catch:
     counts = [day.individuals for day in days if day.individuals is not None]
     pooled = rate([day.timed for day in days], [day.hours for day in days])
-    return Catch(sum(counts) if counts else None, len(counts), len(days) - len(counts), pooled)
+    reasons = tuple(sorted({day.missing for day in days} - {""}))
+    total = sum(counts) if counts else None
+    return Catch(total, len(counts), len(days) - len(counts), reasons, pooled)
 
 
 def catch_by_trap(season: Iterable[Series]) -> dict[str, Catch]:

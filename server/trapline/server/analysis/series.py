@@ -1,7 +1,7 @@
 """What every analysis starts from: one trap's effort and catch at one site."""
 
-from collections.abc import Callable, Collection, Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from datetime import date
 from typing import Self
 
@@ -32,6 +32,8 @@ class TrapDay:
     hours: float
     individuals: int | None  # None where the day is missing, which is not zero
     timed: int  # those that came while the trap was watching
+    span_s: tuple[float, float] | None  # its first and last usable capture
+    missing: str  # why, where it is
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,7 @@ class Series:
     watches: Watches
     arrivals: Arrivals
     watch: Integers  # for each arrival, the index of its span in `watches`, or -1
+    missing: Mapping[int, str] = field(default_factory=dict)  # reasons, by day
 
     @classmethod
     def of(
@@ -66,10 +69,10 @@ class Series:
     def between(self, first: date | None, last: date | None) -> Self:
         """These days alone. Effort is judged before the cut, so a day's never depends on it."""
 
+        wanted = range((first or date.min).toordinal(), (last or date.max).toordinal() + 1)
+
         def inside(day: Integers) -> Flags:
-            return (day >= (first or date.min).toordinal()) & (
-                day <= (last or date.max).toordinal()
-            )
+            return (day >= wanted.start) & (day < wanted.stop)
 
         old, spans = self.captures, self.watches
         kept, watched = inside(old.day), inside(spans.day)
@@ -79,6 +82,7 @@ class Series:
             captures=Captures(old.time_s[kept], old.day[kept], old.usable[kept], old.card[kept]),
             watches=Watches(spans.start_s[watched], spans.end_s[watched], spans.day[watched]),
             watch=renumbered[self.watch],
+            missing={day: why for day, why in self.missing.items() if day in wanted},
         )._keeping(inside(self.arrivals.day))
 
     def arrivals_by_watch(self) -> Integers:
@@ -86,34 +90,39 @@ class Series:
 
     def days(self) -> list[TrapDay]:
         """Every day from the first record to the last, the missing ones included."""
-        known = np.concatenate([self.captures.day, self.arrivals.day])
+        known = np.concatenate(
+            [self.captures.day, self.arrivals.day, np.fromiter(self.missing, int)]
+        )
         if not len(known):
             return []
         first, count = int(known.min()), int(np.ptp(known)) + 1
 
-        def total(day: Integers, weights: Floats | Flags | Integers | None = None) -> list[float]:
+        def total(day: Integers, weights: Floats | Integers | None = None) -> list[float]:
             return [float(value) for value in np.bincount(day - first, weights, count)]
 
-        columns = zip(
-            total(self.captures.day),
-            total(self.captures.day, self.captures.usable),
-            total(self.watches.day, self.watches.hours),
-            total(self.arrivals.day),
-            total(self.watches.day, self.arrivals_by_watch()),
-            strict=True,
-        )
-        return [
-            TrapDay(
-                self.trap,
-                date.fromordinal(first + offset),
-                int(captures),
-                int(usable),
-                hours,
-                int(individuals) if usable or individuals else None,
-                int(timed),
+        captures, individuals = total(self.captures.day), total(self.arrivals.day)
+        hours = total(self.watches.day, self.watches.hours)
+        timed = total(self.watches.day, self.arrivals_by_watch())
+        usable_day = self.captures.day[self.captures.usable]
+        usable_s = self.captures.time_s[self.captures.usable][np.argsort(usable_day, kind="stable")]
+        usable_by_day = np.split(usable_s, np.cumsum(total(usable_day), dtype=int)[:-1])
+        days = []
+        for at, times_s in enumerate(usable_by_day):
+            worked = len(times_s) or individuals[at]
+            days.append(
+                TrapDay(
+                    trap=self.trap,
+                    day=date.fromordinal(first + at),
+                    captures=int(captures[at]),
+                    usable_captures=len(times_s),
+                    hours=hours[at],
+                    individuals=int(individuals[at]) if worked else None,
+                    timed=int(timed[at]),
+                    span_s=(float(times_s[0]), float(times_s[-1])) if len(times_s) else None,
+                    missing="" if worked else self.missing.get(first + at, "no usable capture"),
+                )
             )
-            for offset, (captures, usable, hours, individuals, timed) in enumerate(columns)
-        ]
+        return days
 
     def _keeping(self, kept: Flags) -> Self:
         old = self.arrivals

@@ -11,13 +11,17 @@ from fastapi.staticfiles import StaticFiles
 from trapline.server.access.attempts import Attempts
 from trapline.server.context import Server
 from trapline.server.web.api import access as access_api
+from trapline.server.web.api import analysis as analysis_api
+from trapline.server.web.api import exports as exports_api
 from trapline.server.web.dependencies import check_csrf
 from trapline.server.web.errors import PROBLEMS, explain_errors
 from trapline.server.web.gate import Gate
-from trapline.server.web.pages import account, api_manual, images, login, users
+from trapline.server.web.pages import account, analysis, api_manual, images, login, users
+from trapline.server.web.slow_work import SlowWork
 
 PAGES: list[APIRouter] = [
     account.router,
+    analysis.router,
     api_manual.router,
     images.router,
     login.router,
@@ -26,6 +30,8 @@ PAGES: list[APIRouter] = [
 # Served under /api and described in /openapi.json.
 API: list[APIRouter] = [
     access_api.router,
+    analysis_api.router,
+    exports_api.router,
 ]
 # The start of each path that takes more than the gate's usual limit, and its own limit in bytes.
 LARGE_BODIES: dict[str, int] = {}
@@ -45,6 +51,7 @@ def create_app(server: Server) -> FastAPI:
     )
     app.state.server = server
     app.state.attempts = Attempts()
+    app.state.analyses = SlowWork(server.clock)
     for router in PAGES:
         app.include_router(router, include_in_schema=False)
     for router in API:

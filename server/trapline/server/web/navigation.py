@@ -18,6 +18,8 @@ NAVIGATION = {
     ],
     "Study": [
         # Entry("Taxa", "/taxa", "bug"),
+        Entry("Analysis", "/analysis", "chart-line"),
+        Entry("Export", "/export", "download"),
     ],
     "Manage": [
         Entry("People", "/users", "users", "admin"),
