@@ -94,7 +94,7 @@ class Bundle:
 def write_bundle(
     folder: Path, kind: str, name: str, settings: object, contents: Mapping[str, bytes]
 ) -> Bundle:
-    """Write `contents`, which should include a CARD, and then the manifest that vouches for them."""
+    """Write `contents`, which should include a CARD, then the manifest that vouches for them."""
     hashes = {file: hashlib.sha256(content).hexdigest() for file, content in contents.items()}
     manifest = Manifest(FORMAT, kind, name, msgspec.to_builtins(settings), hashes)
     for file, content in contents.items():

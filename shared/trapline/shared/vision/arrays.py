@@ -1,12 +1,14 @@
-"""Names for the arrays that vision code passes round."""
+"""Names for the arrays that vision code passes round.
+
+They tell the reader what an array holds. OpenCV's stubs and numpy's arithmetic both lose track of
+element types, so stricter ones would only add casts.
+"""
 
 from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 
-# OpenCV's stubs do not keep track of element types, so a stricter name would only add casts.
 Image = NDArray[Any]  # uint8; rows × columns, with a last axis of B, G, R if in colour
-Floats = NDArray[np.floating[Any]]
-Integers = NDArray[np.integer[Any]]
-Flags = NDArray[np.bool_]
+Floats = NDArray[Any]
+Integers = NDArray[Any]
+Flags = NDArray[Any]

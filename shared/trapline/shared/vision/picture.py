@@ -2,18 +2,19 @@
 
 import io
 import warnings
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any, BinaryIO
 
 import cv2
 import numpy as np
-import PIL.Image
 
 from trapline.shared.errors import UserError
 from trapline.shared.vision.arrays import Image
 
 MAX_PIXELS = 70_000_000  # a 64 MP camera's frame, with room to spare
 MAX_FILE_BYTES = 600_000_000  # the same frame as an uncompressed 16-bit TIFF
-MIN_SIDE_PX = 16
+MIN_SIDE_PX, MAX_SIDE_PX = 16, 32_000
 PHOTO_SUFFIXES = frozenset({".jpg", ".jpeg", ".png", ".tif", ".tiff"})
 
 _JPEG_REDUCTIONS = {
@@ -22,7 +23,9 @@ _JPEG_REDUCTIONS = {
     2: cv2.IMREAD_REDUCED_COLOR_2,
     1: cv2.IMREAD_COLOR,
 }
-_ORIENTATION_TAG = 0x0112
+_ORIENTATION_TAG, _EXIF_DIRECTORY = 0x0112, 0x8769
+_READ_AT_ONCE_BYTES = 20_000_000
+_EMPTY = "the file is empty"
 
 
 class DamagedPhotoError(UserError):
@@ -40,8 +43,8 @@ class Picture:
     @staticmethod
     def open(path: Path) -> "EncodedPicture":
         try:
-            if path.stat().st_size > MAX_FILE_BYTES:
-                raise DamagedPhotoError(f"larger than {MAX_FILE_BYTES // 10**6} MB")
+            if path.stat().st_size > _READ_AT_ONCE_BYTES:
+                read_header(path)  # refuses a photo that is too large before it is read
             return EncodedPicture(path.read_bytes())
         except OSError as error:
             raise DamagedPhotoError(f"cannot be read: {error.strerror}") from None
@@ -64,28 +67,9 @@ class EncodedPicture(Picture):
 
     def __init__(self, content: bytes) -> None:
         if not content:
-            raise DamagedPhotoError("the file is empty")
-        too_large = DamagedPhotoError(f"larger than {MAX_PIXELS // 10**6} megapixels")
-        try:
-            with (
-                warnings.catch_warnings(action="ignore"),
-                PIL.Image.open(io.BytesIO(content), formats=("JPEG", "PNG", "TIFF")) as header,
-            ):
-                width, height = header.size
-                if width * height > MAX_PIXELS:
-                    raise too_large
-                self._is_jpeg = header.format in ("JPEG", "MPO")
-                # The base class reads what the header holds; PNG's own would decode the pixels.
-                self.exif = PIL.Image.Image.getexif(header)
-                # Pillow gives a TIFF's size upright already.
-                turned = header.format != "TIFF" and self.exif.get(_ORIENTATION_TAG) in (5, 6, 7, 8)
-        except PIL.Image.DecompressionBombError:
-            raise too_large from None
-        except (OSError, SyntaxError, ValueError):
-            raise DamagedPhotoError("not a whole JPEG, PNG or TIFF photo") from None
-        if min(width, height) < MIN_SIDE_PX:
-            raise DamagedPhotoError(f"smaller than {MIN_SIDE_PX} pixels a side")
-        self.width, self.height = (height, width) if turned else (width, height)
+            raise DamagedPhotoError(_EMPTY)
+        header = _parse_header(io.BytesIO(content))
+        self.width, self.height, self._is_jpeg = header.width, header.height, header.is_jpeg
         self.content = content
         self._decoded: dict[int, Image] = {}
 
@@ -101,6 +85,52 @@ class EncodedPicture(Picture):
                 raise DamagedPhotoError("the photo is cut short or corrupt")
             self._decoded[reduction] = pixels
         return self._decoded[reduction]
+
+
+@dataclass(frozen=True)
+class Header:
+    width: int  # upright
+    height: int
+    is_jpeg: bool
+    exif: dict[int, Any]  # with the EXIF sub-directory as a dictionary of its own
+
+
+def read_header(path: Path) -> Header:
+    try:
+        size = path.stat().st_size
+        if not 0 < size <= MAX_FILE_BYTES:
+            raise DamagedPhotoError(f"larger than {MAX_FILE_BYTES // 10**6} MB" if size else _EMPTY)
+        with path.open("rb") as file:
+            return _parse_header(file)
+    except OSError as error:
+        raise DamagedPhotoError(f"cannot be read: {error.strerror}") from None
+
+
+def _parse_header(file: BinaryIO) -> Header:
+    import PIL.Image  # a trap's own frames have no header, and it starts faster without this
+
+    too_large = DamagedPhotoError(f"larger than {MAX_PIXELS // 10**6} megapixels")
+    try:
+        with (
+            warnings.catch_warnings(action="ignore"),
+            PIL.Image.open(file, formats=("JPEG", "PNG", "TIFF")) as photo,
+        ):
+            width, height = photo.size
+            # The base class reads what the header holds; PNG's own would decode the pixels.
+            tags = PIL.Image.Image.getexif(photo)
+            exif = {**tags, _EXIF_DIRECTORY: tags.get_ifd(_EXIF_DIRECTORY)}
+    except PIL.Image.DecompressionBombError:
+        raise too_large from None
+    except (OSError, SyntaxError, ValueError):
+        raise DamagedPhotoError("not a whole JPEG, PNG or TIFF photo") from None
+    if width * height > MAX_PIXELS:
+        raise too_large
+    if min(width, height) < MIN_SIDE_PX or max(width, height) > MAX_SIDE_PX:
+        raise DamagedPhotoError(f"its sides must be from {MIN_SIDE_PX} to {MAX_SIDE_PX} pixels")
+    # Pillow gives a TIFF's size upright already.
+    if photo.format != "TIFF" and exif.get(_ORIENTATION_TAG) in (5, 6, 7, 8):
+        width, height = height, width
+    return Header(width, height, photo.format in ("JPEG", "MPO"), exif)
 
 
 def resize(pixels: Image, width: int, height: int) -> Image:

@@ -1,0 +1,150 @@
+"""Finding and dating the photos in a folder, as traps, cameras and phones leave them."""
+
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta, timezone, tzinfo
+from pathlib import Path
+
+from trapline.shared.errors import UserError
+from trapline.shared.records import TimeSource
+from trapline.shared.vision.picture import PHOTO_SUFFIXES, DamagedPhotoError, read_header
+
+MAX_PHOTOS = 2_000_000
+_CONFLICT = timedelta(minutes=2)
+_STAMP = re.compile(
+    r"(?<!\d)((?:19|20)\d\d)([-_.]?)(\d\d)\2(\d\d)(?:[-_T ]{0,2}| at )(\d\d)([-_.:]?)(\d\d)\6(\d\d)"
+    r"(?:[-_.](\d{6})|(\d{3}))?(?!\d)(Z\b)?"
+)
+_STICKY_PI = re.compile(r"[0-9a-f]{8}\.\d{4}-\d\d-\d\d_\d\d-\d\d-\d\d\b", re.IGNORECASE)
+# Mothbox's further exposures of one moment, and Insect Detect's crops and overlays.
+_NOT_A_FRAME = re.compile(r"_(HDR[1-9]\d*|ID\d+_crop|overlay)$", re.IGNORECASE)
+_CLUTTER_FOLDERS = {"__macosx", "@eadir", "$recycle.bin", "system volume information"}
+_EXIF_IFD, _TAKEN, _DIGITISED, _OFFSET, _FRACTION, _CHANGED = (
+    0x8769,
+    0x9003,
+    0x9004,
+    0x9011,
+    0x9291,
+    0x132,
+)
+
+
+@dataclass(frozen=True)
+class DatedPhoto:
+    path: Path
+    name: str  # within the folder
+    time: datetime
+    time_source: TimeSource = "file"
+
+
+@dataclass(frozen=True)
+class Skipped:
+    file: str
+    reason: str
+
+
+@dataclass
+class Listing:
+    photos: list[DatedPhoto] = field(default_factory=list)  # in order of time
+    skipped: list[Skipped] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    undated: list[Path] = field(default_factory=list)  # also among the skipped
+
+
+def photo_files(source: Path) -> list[Path]:
+    """The file itself, or the photos in a folder and below it, in the order of their names."""
+    if not source.exists():
+        raise UserError(f"{source}: no such file or folder")
+    if not source.is_dir():
+        return [source]
+    found = []
+    for path in _walk(source):
+        found.append(path)
+        if len(found) > MAX_PHOTOS:
+            raise UserError(f"{source} holds more than {MAX_PHOTOS:,} photos; take it in parts")
+    return sorted(found, key=_natural)
+
+
+def name_within(source: Path, path: Path) -> str:
+    name = path.name if path == source else path.relative_to(source).as_posix()
+    return os.fsencode(name).decode(errors="replace")
+
+
+def list_photos(source: Path, zone: tzinfo) -> Listing:
+    """The time in a photo's name wins over its EXIF time. Unless marked, both are in `zone`."""
+    listing = Listing()
+    for path in photo_files(source):
+        if _NOT_A_FRAME.search(path.stem) and path != source:
+            continue
+        name = name_within(source, path)
+        try:
+            exif_time = _exif_time(path, zone)
+        except DamagedPhotoError as error:
+            listing.skipped.append(Skipped(name, str(error)))
+            continue
+        time = time_in_name(path.name, zone)
+        # A Sticky Pi has no clock while it shoots, so its EXIF time is never right.
+        if (
+            time
+            and exif_time
+            and abs(time - exif_time) > _CONFLICT
+            and not _STICKY_PI.match(path.name)
+        ):
+            listing.warnings.append(
+                f"{name}: its name says {time:%Y-%m-%d %H:%M} but its EXIF data"
+                f" {exif_time:%Y-%m-%d %H:%M}; the name is used"
+            )
+        if time := time or exif_time:
+            listing.photos.append(DatedPhoto(path, name, time.astimezone(UTC)))
+        else:
+            listing.skipped.append(Skipped(name, "undated: no time in its name or its EXIF data"))
+            listing.undated.append(path)
+    listing.photos.sort(key=lambda photo: photo.time)
+    return listing
+
+
+def time_in_name(name: str, zone: tzinfo) -> datetime | None:
+    for stamp in _STAMP.finditer(name):
+        year, month, day, hour, minute, second = (int(stamp[i]) for i in (1, 3, 4, 5, 7, 8))
+        microsecond = int((stamp[9] or stamp[10] or "0").ljust(6, "0"))
+        in_utc = stamp[11] or _STICKY_PI.match(name) or name.startswith("PXL_")
+        try:
+            return datetime(
+                year, month, day, hour, minute, second, microsecond, UTC if in_utc else zone
+            )
+        except ValueError:
+            continue  # digits that only look like a time
+    return None
+
+
+def _exif_time(path: Path, zone: tzinfo) -> datetime | None:
+    exif = read_header(path).exif
+    details = exif.get(_EXIF_IFD, {})
+    written = details.get(_TAKEN) or details.get(_DIGITISED) or exif.get(_CHANGED)
+    if offset := re.fullmatch(r"([+-])([01]\d):([0-5]\d)", str(details.get(_OFFSET))):
+        zone = timezone(
+            int(f"{offset[1]}1") * timedelta(hours=int(offset[2]), minutes=int(offset[3]))
+        )
+    time = time_in_name(str(written).replace(":", "-"), zone)
+    fraction = re.match(r"[0-9]{1,6}", str(details.get(_FRACTION)))
+    return time.replace(microsecond=int(fraction[0].ljust(6, "0"))) if time and fraction else time
+
+
+def _walk(folder: Path) -> Iterator[Path]:
+    def refuse(error: OSError) -> None:
+        raise error
+
+    for parent, folders, files in os.walk(folder, onerror=refuse):
+        folders[:] = [
+            f for f in folders if not f.startswith(".") and f.lower() not in _CLUTTER_FOLDERS
+        ]
+        for file in files:
+            if not file.startswith(".") and Path(file).suffix.lower() in PHOTO_SUFFIXES:
+                yield Path(parent, file)
+
+
+def _natural(path: Path) -> list[str]:
+    """So that frame9 comes before frame10."""
+    return [re.sub(r"\d+", lambda number: number[0].zfill(20), part.lower()) for part in path.parts]

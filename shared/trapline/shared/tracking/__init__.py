@@ -1,0 +1,1 @@
+"""Following detections from frame to frame."""
