@@ -1,0 +1,100 @@
+"""The training loop, which resumes from its checkpoint."""
+
+import io
+import math
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
+
+from trapline.models.detector.loss import detection_loss, targets_for
+from trapline.models.detector.network import DetectorNetwork, as_input
+from trapline.models.detector.samples import Sampler
+from trapline.shared.files import write_atomically
+
+BATCH = 8
+_PEAK_RATE = 2e-3
+_CHECKPOINT_EVERY = 500
+_AVERAGE_EVERY = 8
+_SETTLING_FROM = 0.82
+
+
+class Fit:
+    """Step n always sees the same crops, so a resumed run ends as an unbroken one would."""
+
+    def __init__(
+        self, network: DetectorNetwork, sampler: Sampler, steps: int, checkpoint: Path
+    ) -> None:
+        self._device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+        self._network = network.to(self._device, memory_format=torch.channels_last)
+        # Emulated, bf16 is several times slower than float32.
+        self._half_precision = (
+            torch.cuda.is_bf16_supported(including_emulation=False)
+            if self._device.type == "cuda"
+            else bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+        )
+        self._sampler, self._steps, self._checkpoint = sampler, steps, checkpoint
+        weights = [p for p in network.parameters() if p.ndim > 1]
+        others = [p for p in network.parameters() if p.ndim <= 1]
+        self._optimiser = torch.optim.AdamW(
+            [{"params": weights, "weight_decay": 0.05}, {"params": others, "weight_decay": 0}],
+            fused=True,
+        )
+        # The average forgets over about a thirtieth of the run.
+        memory = max(0.0, 1 - 30 * _AVERAGE_EVERY / steps)
+        self._average = AveragedModel(
+            network, multi_avg_fn=get_ema_multi_avg_fn(memory), use_buffers=True
+        )
+        self.step = 0
+        if checkpoint.exists():
+            saved = torch.load(checkpoint, self._device)
+            self.step = saved["step"]
+            for name, part in self._parts().items():
+                part.load_state_dict(saved[name])
+
+    @property
+    def result(self) -> DetectorNetwork:
+        network = DetectorNetwork()
+        network.load_state_dict(self._average.module.state_dict())
+        network.eval()
+        return network
+
+    def run(self) -> Iterator[float]:
+        """Take the remaining steps, giving the loss of each."""
+        while self.step < self._steps:
+            # The last steps meet what detection will: fixed batch norms and more plain photos.
+            settling = self.step > _SETTLING_FROM * self._steps
+            self._network.train(not settling)
+            plain_share = 0.4 if settling else 0.15
+            random = np.random.default_rng(self.step)
+            samples = [self._sampler.sample(random, plain_share=plain_share) for _ in range(BATCH)]
+            pixels = torch.from_numpy(np.stack([sample.pixels for sample in samples]))
+            warm_up = min(1.0, (self.step + 1) / min(300, 0.1 * self._steps))
+            decay = 0.505 + 0.495 * math.cos(math.pi * self.step / self._steps)
+            for group in self._optimiser.param_groups:
+                group["lr"] = _PEAK_RATE * warm_up * decay
+            with torch.autocast(self._device.type, torch.bfloat16, self._half_precision):
+                maps = self._network(as_input(pixels.to(self._device)))
+            loss = detection_loss(maps.float(), targets_for(samples))
+            self._optimiser.zero_grad()
+            torch.autograd.backward(loss)
+            torch.nn.utils.clip_grad_norm_(self._network.parameters(), 10, foreach=True)
+            self._optimiser.step()
+            self.step += 1
+            last = self.step == self._steps
+            if self.step % _AVERAGE_EVERY == 0 or last:
+                self._average.update_parameters(self._network)
+            if self.step % _CHECKPOINT_EVERY == 0 or last:
+                self._save()
+            yield loss.item()
+
+    def _parts(self) -> dict[str, torch.nn.Module | torch.optim.Optimizer]:
+        return {"network": self._network, "average": self._average, "optimiser": self._optimiser}
+
+    def _save(self) -> None:
+        state = {name: part.state_dict() for name, part in self._parts().items()}
+        content = io.BytesIO()
+        torch.save({"step": self.step, **state}, content)
+        write_atomically(self._checkpoint, content.getvalue())

@@ -1,0 +1,68 @@
+"""What differs between training for a card, a screen and a duct."""
+
+from dataclasses import dataclass
+
+from trapline.models.detector import clutter
+from trapline.shared.records import ModeName
+
+
+@dataclass(frozen=True)
+class Recipe:
+    working_side_px: int
+    scale_range: tuple[float, float]
+    lamp_spread: float
+    clutter: tuple[tuple[clutter.Clutter, float], ...]  # each with its chance in a crop
+    blank_share: float = 0.0  # crops that start from a drawn background
+    paste_share: float = 0.0  # crops that get cut-outs pasted on them
+    debris_share: float = 0.0  # crops that get cut-outs of unmarked things
+    pasted_length_px: tuple[float, float] = (22, 150)
+    most_shrink: int = 64  # however large the frame
+
+
+RECIPES: dict[ModeName, Recipe] = {
+    "sticky": Recipe(
+        working_side_px=1280,
+        scale_range=(0.68, 1.25),
+        lamp_spread=0.12,
+        clutter=(
+            (clutter.writing, 0.1),
+            (clutter.fibres, 0.08),
+            (clutter.specks, 0.12),
+            (clutter.stain, 0.06),
+            (clutter.crumb, 0.15),
+            (clutter.dew, 0.08),
+            (clutter.screw, 0.02),
+            (clutter.ruler, 0.015),
+            (clutter.rim, 0.02),
+        ),
+        blank_share=0.03,
+        paste_share=0.35,
+        debris_share=0.4,
+        most_shrink=4,
+    ),
+    "moth": Recipe(
+        working_side_px=900,
+        scale_range=(0.55, 1.4),
+        lamp_spread=0.18,
+        clutter=(
+            (clutter.writing, 0.08),
+            (clutter.fibres, 0.12),
+            (clutter.specks, 0.35),
+            (clutter.stain, 0.25),
+            (clutter.crumb, 0.04),
+            (clutter.dew, 0.03),
+            (clutter.screw, 0.15),
+            (clutter.ruler, 0.1),
+            (clutter.rim, 0.18),
+        ),
+        blank_share=0.4,
+        paste_share=0.8,
+        pasted_length_px=(13, 170),
+    ),
+    "duct": Recipe(
+        working_side_px=320,
+        scale_range=(0.6, 1.4),
+        lamp_spread=0.15,
+        clutter=((clutter.fibres, 0.2), (clutter.specks, 0.3), (clutter.stain, 0.2)),
+    ),
+}

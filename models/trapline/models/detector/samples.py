@@ -1,0 +1,269 @@
+"""An endless, seeded supply of training crops."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+
+from trapline.models.detector import cutouts
+from trapline.models.detector.cutouts import Cutout
+from trapline.models.detector.light import relight
+from trapline.models.detector.recipes import RECIPES
+from trapline.models.labels.photo import Label, LabelledPhoto
+from trapline.shared.records import ModeName
+from trapline.shared.simulation.insects import draw_fly, draw_moth, paste
+from trapline.shared.vision import boxes
+from trapline.shared.vision.arrays import Flags, Floats, Image
+from trapline.shared.vision.geometry import HANDOVER_PX, PYRAMID_STEP, shrink_factor
+from trapline.shared.vision.picture import Picture, resize
+
+CROP_PX = 192
+_SMALLEST_PX = 7
+_COARSE_SHARE = 0.025
+_DRAWN_INSECTS = 60  # so that the simulated traps' insects are found too
+
+
+@dataclass(frozen=True)
+class Sample:
+    pixels: Image
+    boxes: Floats
+    ignored: Floats
+
+
+@dataclass(frozen=True)
+class _Source:
+    """A photo at the size at which the detector would see it, and at halves of that."""
+
+    levels: list[Image]
+    labels: list[Label]
+    boxes: Floats
+    ignored: Flags
+    outlined: bool
+
+
+class Sampler:
+    def __init__(
+        self,
+        mode: ModeName,
+        sets: Sequence[Sequence[LabelledPhoto]],
+        portraits: Sequence[Cutout] = (),
+    ) -> None:
+        self._mode, self._recipe = mode, RECIPES[mode]
+        self._pools: list[list[Cutout]] = []
+        self._debris: list[list[Cutout]] = []
+        self._sources: list[_Source] = []
+        weights: list[float] = []
+        for photos in sets:
+            pool: list[Cutout] = []
+            debris: list[Cutout] = []
+            sources = [self._load(photo, pool, debris) for photo in photos]
+            self._debris += [debris] if debris else []
+            counts = np.array([len(source.boxes) for source in sources])
+            # A small set from another kind of trap must not drown in a large one.
+            share = np.sqrt(counts + 10)
+            weights += list(share / share.sum() * (counts.sum() + 1) ** 0.2)
+            self._sources += sources
+            self._pools.append(pool)
+        self._weights = np.cumsum(weights) / np.sum(weights)
+        self._pools = [pool for pool in (*self._pools, list(portraits)) if pool]
+        random, draw = np.random.default_rng(0), draw_moth if mode == "moth" else draw_fly
+        self._drawn = [Cutout.of_sprite(draw(random, 96)) for _ in range(_DRAWN_INSECTS)]
+        self._flies = [Cutout.of_sprite(draw_fly(random, 64)) for _ in range(_DRAWN_INSECTS)]
+
+    def _load(self, photo: LabelledPhoto, pool: list[Cutout], debris: list[Cutout]) -> _Source:
+        picture = Picture.open(photo.path)
+        shrink = shrink_factor(picture.width, picture.height, self._recipe.working_side_px)
+        shrink = min(shrink, self._recipe.most_shrink)
+        if self._recipe.paste_share:
+            lift = cutouts.solid_from_box if self._mode == "moth" else cutouts.silhouette
+            for label in cutouts.lone_labels(photo, picture.width, picture.height):
+                if boxes.lengths(label.box) >= 24 and (cutout := lift(picture.pixels(), label)):
+                    pool.append(cutout)
+        if self._recipe.debris_share:
+            for label in cutouts.debris_labels(picture.pixels(), photo):
+                if cutout := cutouts.silhouette(picture.pixels(), label):
+                    debris.append(cutout)
+        levels = [picture.resized(picture.width // shrink, picture.height // shrink)]
+        for _ in range(2):
+            levels.append(resize(levels[-1], levels[-1].shape[1] // 2, levels[-1].shape[0] // 2))
+        labels = [replace(label, points=label.points / shrink) for label in photo.labels]
+        every = np.array([label.box for label in labels], np.float32).reshape(-1, 4)
+        ignored = np.array([label.ignored for label in labels], bool)
+        outlined = all(label.outlined or label.ignored for label in labels)
+        return _Source(levels, labels, every, ignored, outlined)
+
+    def sample(
+        self, random: Generator, side_px: int = CROP_PX, plain_share: float = 0.15
+    ) -> Sample:
+        """`plain_share` of the crops are left as photographed, but for their pose and scale."""
+        recipe = self._recipe
+        plain = random.random() < plain_share
+        if not plain and random.random() < recipe.blank_share:
+            pixels, found, ignored = (
+                self._blank(random, side_px),
+                np.zeros((0, 4)),
+                np.zeros((0, 4)),
+            )
+        else:
+            pixels, found, ignored = self._crop(random, side_px)
+        if not plain:
+            pixels, found = self._altered(pixels, found, random)
+        clipped = np.clip(found, 0, side_px)
+        whole = boxes.areas(clipped) >= 0.5 * boxes.areas(found)
+        whole &= boxes.lengths(clipped) >= _SMALLEST_PX
+        unsure = np.concatenate([ignored, clipped[~whole & (boxes.areas(clipped) > 0)]])
+        return Sample(pixels, clipped[whole].astype(np.float32), unsure)
+
+    def _altered(self, pixels: Image, found: Floats, random: Generator) -> tuple[Image, Floats]:
+        recipe, crowded = self._recipe, len(found) > 4
+        for draw, chance in recipe.clutter:
+            if random.random() < chance:
+                before = pixels.copy()
+                draw(pixels, random)
+                for left, top, right, bottom in np.clip(found, 0, None).astype(int):
+                    patch = np.s_[top:bottom, left:right]
+                    if (
+                        np.abs(pixels[patch] - before[patch].astype(np.int16)).sum()
+                        > 12 * pixels[patch].size
+                    ):
+                        pixels = before  # it would hide a labelled insect
+                        break
+        if not crowded and random.random() < recipe.paste_share:
+            for _ in range(random.integers(1, 6)):
+                real = self._pools and random.random() > 0.06
+                pools = self._pools if real else [self._drawn, self._flies]
+                found = np.vstack([found, self._paste(pixels, found, pools, random)])
+        if not crowded and self._debris and random.random() < recipe.debris_share:
+            for _ in range(random.integers(1, 6)):
+                self._paste(pixels, found, self._debris, random, shortest_px=12)
+        return relight(pixels, random, recipe.lamp_spread), found
+
+    def _crop(self, random: Generator, side_px: int) -> tuple[Image, Floats, Floats]:
+        source = self._sources[int(np.searchsorted(self._weights, random.random()))]
+        scale = _log_uniform(random, *self._recipe.scale_range)
+        if random.random() < _COARSE_SHARE:
+            scale /= PYRAMID_STEP
+        height, width = source.levels[0].shape[:2]
+        centre = random.random(2) * (width, height)
+        if len(source.boxes) and random.random() < 0.8:
+            # Large insects are rare, so they are chosen more often.
+            odds = np.cumsum(boxes.lengths(source.boxes) ** 0.3)
+            chosen = source.boxes[np.searchsorted(odds, random.random() * odds[-1])]
+            scale = min(scale, 1.4 * HANDOVER_PX / float(boxes.lengths(chosen)))
+            slack = max(side_px / scale - float(boxes.lengths(chosen)), 20) / 2
+            centre = boxes.centres(chosen) + random.uniform(-slack, slack, 2)
+        reach = np.minimum(side_px / scale, (width, height)) / 2
+        centre = np.clip(centre, reach, (width, height) - reach)
+        matrix = _pose(random, scale, any_angle=source.outlined)
+        offset = side_px / 2 - matrix @ centre
+        level = int(np.clip(np.floor(np.log2(1.15 / scale)), 0, len(source.levels) - 1))
+        pixels = _warp(source.levels[level], matrix * 2**level, offset, side_px, _edge(source))
+        gap = np.abs(boxes.centres(source.boxes) - centre).max(1) - boxes.lengths(source.boxes) / 2
+        near = np.flatnonzero(gap < 0.8 * side_px / scale)
+        moved = np.array([_box(source.labels[i], matrix, offset) for i in near]).reshape(-1, 4)
+        return pixels, moved[~source.ignored[near]], moved[source.ignored[near]]
+
+    def _blank(self, random: Generator, side_px: int) -> Image:
+        """A plain card, or a screen of cloth or board."""
+        yellow = self._mode == "sticky" and random.random() < 0.75
+        colour = np.array([random.uniform(10, 110), 205, 205] if yellow else [205, 205, 205])
+        cells = random.integers(2, side_px, 2) if random.random() < 0.6 else (side_px, side_px)
+        grain = random.standard_normal(tuple(cells), np.float32) * 9 * random.random() ** 2
+        shade = cv2.resize(grain, (side_px, side_px))[..., None]
+        blank: Image = (colour * random.uniform(0.7, 1.12) + shade).clip(0, 255).astype(np.uint8)
+        return blank
+
+    def _paste(
+        self, pixels: Image, found: Floats, pools: list[list[Cutout]], random: Generator,
+        shortest_px: float | None = None,
+    ) -> Floats:  # fmt: skip
+        """Paste one cut-out and give its box, or no box if it would hide an insect."""
+        odds = np.cumsum([len(pool) ** 0.3 for pool in pools])
+        pool = pools[int(np.searchsorted(odds, random.random() * odds[-1]))]
+        cutout = pool[random.integers(len(pool))]
+        own_px = float(boxes.lengths(cutout.label.box))
+        shortest, longest = self._recipe.pasted_length_px
+        shortest = shortest_px or shortest
+        if self._mode == "moth":
+            length_px = _log_uniform(random, shortest, min(longest, 1.6 * own_px))
+        else:  # a midge blown up to a blowfly's size would be a blur
+            length_px = float(np.clip(own_px * _log_uniform(random, 0.55, 1.4), shortest, longest))
+        centre = random.uniform(0, len(pixels), 2)
+        if len(found) and random.random() < 0.25:  # touching another
+            other = found[random.integers(len(found))]
+            apart = 0.4 * (length_px + boxes.lengths(other)) * np.exp(1j * random.uniform(0, 7))
+            centre = boxes.centres(other) + np.array([apart.real, apart.imag])
+        sprite, scale = cutout.sprite, length_px / own_px
+        matrix = _pose(random, scale, any_angle=cutout.label.outlined)
+        side_px = int(max(sprite.shape[:2]) * scale * 1.5) + 2
+        offset = side_px / 2 - matrix @ boxes.centres(cutout.label.box)
+        corner = np.round(centre - side_px / 2)
+        box = _box(cutout.label, matrix, offset + corner)
+        hidden = np.maximum(boxes.share_inside(box, found), boxes.share_inside(found, box))
+        if (hidden > 0.4).any():
+            return found[:0]
+        while scale < 0.55:
+            sprite = resize(sprite, max(1, sprite.shape[1] // 2), max(1, sprite.shape[0] // 2))
+            matrix, scale = matrix * 2, scale * 2
+        sprite = _warp(sprite, matrix, offset, side_px, (0, 0, 0, 0))
+        left, top = corner.astype(int)
+        if self._mode == "moth":
+            _cast_shadow(pixels, sprite, left, top, length_px, random)
+        paste(pixels, self._vary(sprite, random), left, top)
+        return box[None]
+
+    def _vary(self, sprite: Image, random: Generator) -> Image:
+        mix = np.eye(4)
+        if self._mode == "moth":
+            mix[:3] *= np.exp(random.normal(0.1, 0.25) + random.normal(0, 0.08, (3, 1)))
+            if random.random() < 0.2:  # pale moths barely differ from the screen
+                paleness = random.uniform(0.2, 0.6)
+                mix[:3] *= 1 - paleness
+                mix[:3, 3] = paleness * random.uniform(0.65, 0.95, 3)
+        else:
+            mix[:3, 3] = np.sort(random.uniform(0, 0.25, 3)) * random.random()
+            mix *= random.uniform(0.55, 1.1)
+            if random.random() < 0.5:
+                sprite = cv2.GaussianBlur(sprite, (0, 0), random.uniform(0.4, 1.1))
+        return cv2.transform(sprite, mix)
+
+
+def _cast_shadow(
+    pixels: Image, sprite: Image, left: int, top: int, length_px: float, random: Generator
+) -> None:
+    if random.random() < 0.6:
+        blur = 2 + int(length_px * random.uniform(0.02, 0.15))
+        shadow = cv2.transform(sprite, np.diag([0, 0, 0, random.uniform(0.1, 0.55)]))
+        across, down = (random.normal(0, 0.06, 2) * length_px).astype(int)
+        paste(pixels, cv2.blur(shadow, (blur, blur)), left + across, top + down)
+
+
+def _pose(random: Generator, scale: float, any_angle: bool) -> Floats:
+    """A box is no longer tight once turned, so only outlines may turn by any angle."""
+    angle = random.uniform(0, 2 * np.pi) if any_angle else random.integers(4) * np.pi / 2
+    stretch = np.exp(random.normal(0, 0.07))
+    turn = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
+    pose: Floats = turn * np.array([stretch * random.choice([-1, 1]), 1 / stretch]) * scale
+    return pose
+
+
+def _warp(
+    pixels: Image, matrix: Floats, offset: Floats, side_px: int, beyond: Sequence[float]
+) -> Image:
+    # Labels count from pixel edges, OpenCV from pixel centres.
+    affine = np.column_stack([matrix, offset + matrix.sum(1) / 2 - 0.5])
+    return cv2.warpAffine(pixels, affine, (side_px, side_px), borderValue=beyond)
+
+
+def _edge(source: _Source) -> Sequence[float]:
+    return [float(value) for value in source.levels[-1][0, ::16].mean(0)]
+
+
+def _box(label: Label, matrix: Floats, offset: Floats) -> Floats:
+    return Label(label.points @ matrix.T + offset).box
+
+
+def _log_uniform(random: Generator, low: float, high: float) -> float:
+    return float(low * (high / low) ** random.random())

@@ -1,0 +1,1 @@
+"""Photos with boxes, in the formats that labelling tools write."""
