@@ -2,6 +2,7 @@
 
 import sqlite3
 import threading
+import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -9,8 +10,8 @@ from pathlib import Path
 from alembic import command
 from alembic.config import Config
 from alembic.util import CommandError
-from filelock import FileLock
-from sqlalchemy import Connection, create_engine, event, make_url, text
+from filelock import FileLock, Timeout
+from sqlalchemy import Connection, create_engine, event, func, make_url, select, text
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import ArgumentError, DBAPIError
 from sqlmodel import Session, SQLModel
@@ -55,6 +56,27 @@ class Database:
             session = stack.enter_context(self.read())
             yield session
             session.commit()
+
+    @contextmanager
+    def sole(self, name: str) -> Iterator[bool]:
+        """True in only one thread of one process at a time. A process that dies lets go."""
+        if self.is_sqlite:
+            with ExitStack() as stack:
+                try:
+                    stack.enter_context(FileLock(f"{self.engine.url.database}.{name}.lock", 0))
+                except Timeout:
+                    yield False
+                else:
+                    yield True
+            return
+        key = zlib.crc32(name.encode())
+        with self.engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
+            ours = bool(connection.scalar(select(func.pg_try_advisory_lock(key))))
+            try:
+                yield ours
+            finally:
+                if ours:
+                    connection.execute(select(func.pg_advisory_unlock(key)))
 
     def migrate(self) -> None:
         """Bring the tables up to this version."""

@@ -1,9 +1,8 @@
 """The running server: broker, ingest, dashboard and background work, together or apart."""
 
-import logging
 import threading
 import time
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -13,20 +12,17 @@ from filelock import FileLock, Timeout
 from trapline.server.broker.access import access_for
 from trapline.server.broker.certificates import authority_pem
 from trapline.server.context import Server
+from trapline.server.jobs import JOBS, repeating
 from trapline.server.ports import listen_on
 from trapline.server.sync.listener import listening
 from trapline.shared.errors import UserError
-
-_PAUSE_AFTER_FAILURE_S = 10
-
-log = logging.getLogger(__name__)
 
 
 class Part(StrEnum):
     BROKER = "broker"
     INGEST = "ingest"
     WEB = "web"
-    WORK = "work"  # alerts and identification
+    WORK = "work"  # the background jobs
 
 
 @dataclass
@@ -60,14 +56,9 @@ def serving(
             address = host or settings.host, settings.port if port is None else port
             running.url = stack.enter_context(_dashboard(server, *address))
         if Part.WORK in parts:
-            for job, pause_s in _background_work(server):
-                stack.enter_context(_repeating(job, pause_s))
+            for job in JOBS:
+                stack.enter_context(repeating(job.prepare(server), job.pause_s))
         yield running
-
-
-def _background_work(server: Server) -> list[tuple[Callable[[], object], float]]:
-    """Each job, and how long to pause when it finds nothing to do."""
-    return []
 
 
 @contextmanager
@@ -85,7 +76,7 @@ def _broker(server: Server, port: int) -> Iterator[int]:
             from trapline.server.broker.mosquitto import Mosquitto
 
             mosquitto = stack.enter_context(Mosquitto(server))
-            stack.enter_context(_repeating(mosquitto.tend, 1))
+            stack.enter_context(repeating(mosquitto.tend, 1))
             yield mosquitto.port
 
 
@@ -114,26 +105,3 @@ def _dashboard(server: Server, host: str, port: int) -> Iterator[str]:
         finally:
             web.should_exit = True
             thread.join()
-
-
-@contextmanager
-def _repeating(job: Callable[[], object], pause_s: float) -> Iterator[None]:
-    """Calls `job` again at once if it returns something true, and otherwise after the pause."""
-    stop = threading.Event()
-
-    def repeat() -> None:
-        while not stop.is_set():
-            try:
-                if not job():
-                    stop.wait(pause_s)
-            except Exception:
-                log.exception("Background work failed, and will be tried again")
-                stop.wait(max(pause_s, _PAUSE_AFTER_FAILURE_S))
-
-    thread = threading.Thread(target=repeat, daemon=True)
-    thread.start()
-    try:
-        yield
-    finally:
-        stop.set()
-        thread.join()
