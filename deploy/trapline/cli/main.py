@@ -10,6 +10,7 @@ from trapline.cli.export import export
 from trapline.cli.fleet import collect, enrol, push, revoke
 from trapline.cli.output import warn
 from trapline.cli.serve import serve
+from trapline.cli.trap import check, run, schedule
 from trapline.shared.errors import UserError
 
 # The extra that brings each optional library.
@@ -48,6 +49,8 @@ app = typer.Typer(
 train = typer.Typer(help="Fit a model to your own photos.", no_args_is_help=True)
 app.add_typer(train, name="train")
 app.command()(dataset)
+for trap_command in (run, check, schedule):
+    app.command(rich_help_panel="On a trap")(trap_command)
 for server_command in (serve, enrol, revoke, push, collect):
     app.command(rich_help_panel="Server and fleet")(server_command)
 app.command(rich_help_panel="Server and fleet")(export)

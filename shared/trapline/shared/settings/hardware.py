@@ -59,7 +59,6 @@ class WiringSettings(Section):
     active_low: Pins = ()  # pins that are on, or pressed, at 0 V
     i2c_climate: Literal["sht3x", "bme280"] | None = None
     battery_monitor: Literal["ina219"] | None = None
-    shunt_milliohms: float = Field(100, gt=0, le=10_000)
 
     @model_validator(mode="before")
     @classmethod

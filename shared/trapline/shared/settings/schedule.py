@@ -82,7 +82,7 @@ class ScheduleSettings(Section):
     end: MomentText | None = None  # not included
     every: DurationText | None = None
     weekdays: tuple[str, ...] = Field(WEEKDAYS, min_length=1)  # on which a period starts
-    warm_up: DurationText = "5m"  # the lure is on this long before a period starts
+    warm_up: DurationText = "0m"  # the lure is on this long before a period starts
     on_motion: bool = True  # moth: capture between the set times too, when something moves
     motion_gap: DurationText = "10s"  # the least time between such captures
 

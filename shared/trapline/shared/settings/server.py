@@ -14,3 +14,5 @@ class ServerLink(Section):
     # Between reduced frames for the dashboard. By default 4h on a sticky card, otherwise 1h.
     preview_every: DurationText | None = None
     frame_every: DurationText | None = None  # between full frames; by default only on request
+    # Between calls for orders when there is nothing to send. By default they wait for a heartbeat.
+    check_in_every: DurationText | None = None

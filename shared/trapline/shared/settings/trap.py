@@ -49,6 +49,11 @@ class TrapSettings(Section):
             raise ValueError("a battery limit needs wiring.battery_monitor")
         return self
 
+    @property
+    def watches_motion(self) -> bool:
+        awake = self.power.between_captures != "timer"
+        return self.mode == "moth" and self.schedule.on_motion and awake
+
     def capture_schedule(self) -> Schedule:
         return Schedule.of(self.mode, self.schedule, self.site)
 
@@ -99,5 +104,5 @@ def overlaid(table: Table, changes: Table) -> Table:
     result = dict(table)
     for name, change in changes.items():
         both_sections = isinstance(change, dict) and isinstance(table.get(name), dict)
-        result[name] = table[name] | change if both_sections else change
+        result[name] = overlaid(table[name], change) if both_sections else change
     return result

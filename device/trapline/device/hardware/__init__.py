@@ -1,0 +1,1 @@
+"""The parts of a trap, each real or simulated."""

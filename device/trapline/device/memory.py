@@ -1,0 +1,28 @@
+"""What the station must know when it starts again. It is committed with the records."""
+
+from datetime import datetime
+
+import msgspec
+from msgspec import Struct, field
+
+from trapline.device.ledger import LedgerState
+from trapline.device.photographer import Metering
+from trapline.device.store.store import Store
+from trapline.device.timekeeper import TimeState
+
+KEY = "station-1"  # the number is the format's
+
+
+class Memory(Struct):
+    time: TimeState | None = None
+    ledger: LedgerState = field(default_factory=LedgerState)
+    metering: Metering = field(default_factory=Metering)
+    battery_empty: bool = False
+    asleep_until: datetime | None = None
+    setup_digest: str = ""  # of the last Setup sent
+    last_replayed: str = ""  # the name of a folder camera's photo
+
+
+def recall(store: Store) -> Memory:
+    saved = store.state(KEY)
+    return msgspec.msgpack.decode(saved, type=Memory) if saved else Memory()

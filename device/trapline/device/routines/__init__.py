@@ -1,0 +1,1 @@
+"""How frames reach the recorder: stills by the schedule, a steady film, or a replayed folder."""

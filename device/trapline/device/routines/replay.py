@@ -1,0 +1,50 @@
+"""A folder in place of the camera: its photos, in order and with their own times, at full speed."""
+
+import logging
+from collections import deque
+from pathlib import Path
+
+from trapline.device.parts import Parts
+from trapline.shared.errors import UserError
+from trapline.shared.folders import list_photos
+from trapline.shared.frames import Frame
+from trapline.shared.vision.picture import DamagedPhotoError, Picture
+
+_log = logging.getLogger(__name__)
+
+
+class Replay:
+    def __init__(self, parts: Parts, folder: Path) -> None:
+        self._parts = parts
+        listing = list_photos(folder, parts.settings.site.zone)
+        for warning in listing.warnings:
+            _log.warning("%s", warning)
+        if not listing.photos:
+            raise UserError(f"{folder} holds no photo to replay")
+        names = [photo.name for photo in listing.photos]
+        last = parts.memory.last_replayed
+        self._photos = deque(listing.photos[names.index(last) + 1 if last in names else 0 :])
+        self.exhausted = False
+
+    def work(self) -> float | None:
+        recorder = self._parts.recorder
+        if not self._photos:
+            recorder.finish(resumable=True)  # the folder may yet grow
+            self.exhausted = True
+            return None
+        photo = self._photos.popleft()
+        self._parts.memory.last_replayed = photo.name
+        try:
+            frame = Frame(photo.time, Picture.open(photo.path), photo.time_source, photo.name)
+        except DamagedPhotoError as error:
+            _log.warning("%s: %s", photo.name, error)
+        else:
+            recorder.count(frame, keep_frame=True)
+            recorder.commit()
+        return 0
+
+    def test_shot(self) -> None:
+        raise UserError("a trap that replays a folder has no camera")
+
+    def pause(self) -> None:
+        """Nothing is held between photos."""

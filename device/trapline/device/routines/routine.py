@@ -1,0 +1,32 @@
+"""What the station asks of a routine."""
+
+from typing import Protocol
+
+from trapline.device.parts import Parts
+
+
+class Routine(Protocol):
+    exhausted: bool  # it will never have another frame
+
+    def work(self) -> float | None:
+        """Do what is due. Give the seconds until more is, or None to wait for the schedule."""
+
+    def test_shot(self) -> None:
+        """Capture now, adding no effort."""
+
+    def pause(self) -> None:
+        """Let go of the camera, with every frame recorded. `work` starts again."""
+
+
+def routine_for(parts: Parts, *, once: bool) -> Routine:
+    if parts.settings.camera.folder is not None:
+        from trapline.device.routines.replay import Replay
+
+        return Replay(parts, parts.settings.camera.folder)
+    if parts.settings.mode == "duct":
+        from trapline.device.routines.film import Film
+
+        return Film(parts)
+    from trapline.device.routines.stills import Stills
+
+    return Stills(parts, woken_for_it=once or parts.settings.power.between_captures == "timer")

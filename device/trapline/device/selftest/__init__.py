@@ -1,0 +1,1 @@
+"""Whether a trap works, and how to mend it where it does not."""

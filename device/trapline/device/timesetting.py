@@ -1,0 +1,30 @@
+"""Takes up a new time: the trap's own clock, its records and its ledger all move together."""
+
+import contextlib
+from datetime import datetime, timedelta
+
+from trapline.device.hardware.errors import HardwareError
+from trapline.device.parts import Parts
+from trapline.device.timekeeper import Correction
+from trapline.shared.records import TimeSource
+
+_WORTH_SETTING = timedelta(seconds=2)
+
+
+def follow_system_clock(parts: Parts) -> None:
+    _mend(parts, parts.timekeeper.check())
+
+
+def take_time(parts: Parts, time: datetime, monotonic_s: float, source: TimeSource) -> None:
+    _mend(parts, parts.timekeeper.told(time, monotonic_s, source))
+    if abs(parts.timekeeper.now() - parts.clock.now()) > _WORTH_SETTING:
+        # This is for the clock chip and the logs. The trap's own time does not depend on it.
+        with contextlib.suppress(HardwareError):
+            parts.board.host.set_clock(parts.timekeeper.now())
+
+
+def _mend(parts: Parts, correction: Correction | None) -> None:
+    if correction is not None:
+        captures = parts.recorder.redate(correction)
+        parts.recorder.report(parts.ledger.redated(captures, trusted=correction.sure))
+        parts.recorder.commit()
