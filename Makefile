@@ -1,13 +1,24 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: setup demo test lint
+.PHONY: setup bench-setup demo test lint
 
 setup: .venv/installed
 
 .venv/installed: pyproject.toml
 	test -x $(BIN)/uv || { $(PYTHON) -m venv .venv && $(BIN)/pip install --quiet uv; }
 	$(BIN)/uv pip install --quiet --python $(BIN)/python --editable '.[device,server]' --group dev
+	touch $@
+
+# The peers want torch and OpenCV's desktop build, so they get an environment of their own.
+# ultralytics (AGPL) only writes the YOLO peer's file, for which it needs none of its extras.
+bench-setup: .venv-bench/installed
+
+.venv-bench/installed: pyproject.toml benchmarks/requirements.txt
+	$(PYTHON) -m venv .venv-bench
+	.venv-bench/bin/pip install --quiet torch==2.13.0 --editable '.[device,server,train]' \
+		--requirement benchmarks/requirements.txt
+	.venv-bench/bin/pip install --quiet --no-deps ultralytics torchvision
 	touch $@
 
 demo: setup

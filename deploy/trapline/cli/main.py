@@ -5,7 +5,9 @@ import sys
 
 import typer
 
+from trapline.cli.count import count
 from trapline.cli.dataset import dataset
+from trapline.cli.detect import detect
 from trapline.cli.export import export
 from trapline.cli.fleet import collect, enrol, push, revoke
 from trapline.cli.output import warn
@@ -48,6 +50,8 @@ app = typer.Typer(
 )
 train = typer.Typer(help="Fit a model to your own photos.", no_args_is_help=True)
 app.add_typer(train, name="train")
+for photo_command in (detect, count):
+    app.command(rich_help_panel="Your own photos")(photo_command)
 app.command()(dataset)
 for trap_command in (run, check, schedule):
     app.command(rich_help_panel="On a trap")(trap_command)

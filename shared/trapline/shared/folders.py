@@ -1,10 +1,13 @@
 """Finding and dating the photos in a folder, as traps, cameras and phones leave them."""
 
+import filecmp
 import os
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
+from itertools import pairwise
 from pathlib import Path
 
 from trapline.shared.errors import UserError
@@ -21,14 +24,13 @@ _STICKY_PI = re.compile(r"[0-9a-f]{8}\.\d{4}-\d\d-\d\d_\d\d-\d\d-\d\d\b", re.IGN
 # Mothbox's further exposures of one moment, and Insect Detect's crops and overlays.
 _NOT_A_FRAME = re.compile(r"_(HDR[1-9]\d*|ID\d+_crop|overlay)$", re.IGNORECASE)
 _CLUTTER_FOLDERS = {"__macosx", "@eadir", "$recycle.bin", "system volume information"}
-_EXIF_IFD, _TAKEN, _DIGITISED, _OFFSET, _FRACTION, _CHANGED = (
-    0x8769,
-    0x9003,
-    0x9004,
-    0x9011,
-    0x9291,
-    0x132,
+_EXIF_IFD, _TAKEN, _DIGITISED = 0x8769, 0x9003, 0x9004
+_OFFSET, _FRACTION, _CHANGED = 0x9011, 0x9291, 0x132
+# Sticky Pi, Mothbox and Insect Detect put the trap's name before the time.
+_TRAP_NAME = re.compile(
+    r"([0-9a-f]{8})\.\d{4}-|(.+)_\d{4}_\d\d_\d\d__\d\d_|(.+)_\d{4}-\d\d-\d\d_\d\d-\d\d-\d\d-\d{6}"
 )
+_TAKING_TURNS = 20  # folders whose photos alternate this often are different traps'
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,19 @@ class Listing:
     warnings: list[str] = field(default_factory=list)
     undated: list[Path] = field(default_factory=list)  # also among the skipped
 
+    def by_trap(self) -> dict[str, list[DatedPhoto]]:
+        """Frames of different traps must not be tracked as one series."""
+        named: dict[str, list[DatedPhoto]] = defaultdict(list)
+        for photo in self.photos:
+            named[trap_in_name(photo.path.name)].append(photo)
+        series: dict[str, list[DatedPhoto]] = defaultdict(list)
+        for trap, photos in named.items():
+            tops = [photo.name.partition("/")[0] if "/" in photo.name else "" for photo in photos]
+            turns = sum(a != b for a, b in pairwise(tops)) - len(set(tops))
+            for top, photo in zip(tops, photos, strict=True):
+                series[f"{top} {trap}".strip() if turns >= _TAKING_TURNS else trap].append(photo)
+        return series
+
 
 def photo_files(source: Path) -> list[Path]:
     """The file itself, or the photos in a folder and below it, in the order of their names."""
@@ -67,6 +82,16 @@ def photo_files(source: Path) -> list[Path]:
     return sorted(found, key=_natural)
 
 
+def frame_files(source: Path) -> list[Path]:
+    """The photos, without the crops, overlays and further exposures that some traps add."""
+    return [p for p in photo_files(source) if p == source or not _NOT_A_FRAME.search(p.stem)]
+
+
+def trap_in_name(name: str) -> str:
+    match = _TRAP_NAME.match(name.lower())
+    return "".join(match.groups("")) if match else ""
+
+
 def name_within(source: Path, path: Path) -> str:
     name = path.name if path == source else path.relative_to(source).as_posix()
     return os.fsencode(name).decode(errors="replace")
@@ -75,9 +100,8 @@ def name_within(source: Path, path: Path) -> str:
 def list_photos(source: Path, zone: tzinfo) -> Listing:
     """The time in a photo's name wins over its EXIF time. Unless marked, both are in `zone`."""
     listing = Listing()
-    for path in photo_files(source):
-        if _NOT_A_FRAME.search(path.stem) and path != source:
-            continue
+    taken: dict[tuple[datetime, int], list[Path]] = defaultdict(list)
+    for path in frame_files(source):
         name = name_within(source, path)
         try:
             exif_time = _exif_time(path, zone)
@@ -97,6 +121,11 @@ def list_photos(source: Path, zone: tzinfo) -> Listing:
                 f" {exif_time:%Y-%m-%d %H:%M}; the name is used"
             )
         if time := time or exif_time:
+            twins = taken[time, path.stat().st_size]
+            if any(twin.name == path.name and filecmp.cmp(twin, path, False) for twin in twins):
+                listing.skipped.append(Skipped(name, "a copy of a photo in another folder"))
+                continue
+            twins.append(path)
             listing.photos.append(DatedPhoto(path, name, time.astimezone(UTC)))
         else:
             listing.skipped.append(Skipped(name, "undated: no time in its name or its EXIF data"))

@@ -36,7 +36,9 @@ class Pipeline:
         *,
         first_capture: int = 1,
         first_individual: int = 1,
+        crops: bool = True,
     ) -> None:
+        """Without `crops`, individuals have none, and no photo is decoded at its full size."""
         self.mode, self.site = mode, site or Site()
         counting = counting or CountingSettings()
         self._heading = f"{mode} {_FORMAT}\n".encode()
@@ -46,7 +48,7 @@ class Pipeline:
             raise UserError("the duct mode is not available")
         from trapline.shared.modes.still import StillCounter
 
-        self._counter = StillCounter(mode, counting, first_capture, first_individual)
+        self._counter = StillCounter(mode, counting, first_capture, first_individual, crops)
 
     def process(self, frame: Frame) -> Step:
         """The frame's capture, and each individual that it changes."""

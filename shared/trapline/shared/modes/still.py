@@ -37,9 +37,14 @@ class _State(Struct):
 
 class StillCounter:
     def __init__(
-        self, mode: ModeName, counting: CountingSettings, first_capture: int, first_individual: int
+        self,
+        mode: ModeName,
+        counting: CountingSettings,
+        first_capture: int,
+        first_individual: int,
+        crops: bool,
     ) -> None:
-        self._mode, self._counting = mode, counting
+        self._mode, self._counting, self._crops = mode, counting, crops
         self._rules: Rules = StickyRules() if mode == "sticky" else MothRules()
         self._detector = Detector.load(mode, counting)
         self._watcher = Watcher(self._detector)
@@ -82,7 +87,7 @@ class StillCounter:
         state.size = size
         catch, revised = state.cards.catch_for(sight, sure, zoom, capture, reporter)
         sightings, ended = catch.advance(self._rules, sight, moment, threshold)
-        reporter.report(catch, sight, frame.picture, moment)
+        reporter.report(catch, sight, frame.picture if self._crops else None, moment)
         reporter.close(catch, ended, sightings.merged)
         for number in ended["id"].tolist():
             catch.reported.pop(number, None)

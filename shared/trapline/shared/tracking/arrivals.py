@@ -43,7 +43,7 @@ class LastChanges(Struct):
         """The capture, and its time, since which the middle of this box has looked as it does."""
         if sight.view is None:
             return None
-        box = box / sight.view.shrink - (sight.view.left, sight.view.top) * 2
+        box = sight.view.boxes_from_frame(box)
         middle = boxes.centres(box) + np.outer([-0.25, 0.25], boxes.sides(box))
         (left, top), (right, bottom) = np.maximum(middle // CELL_PX, 0).astype(int)
         cells = self.captures[top : bottom + 1, left : right + 1]

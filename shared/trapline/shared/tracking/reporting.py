@@ -13,6 +13,7 @@ from trapline.shared.tracking.catch import Catch, Moment
 from trapline.shared.tracking.tracker import Tracks, seen_lately
 from trapline.shared.vision import boxes, looks
 from trapline.shared.vision.arrays import Floats
+from trapline.shared.vision.detector import View
 from trapline.shared.vision.outline import CROP_SIDE_PX, crop_of, length_of, outline_of
 from trapline.shared.vision.picture import Picture
 from trapline.shared.vision.watcher import Sight
@@ -55,6 +56,8 @@ class Reporter:
             individual = self._record(catch, track)
             if moved[row] or not individual.track:
                 since = moment.capture if individual.track else individual.first_capture
+                if sight.view and self.px_per_mm and not individual.track and not crop[row]:
+                    individual = self._outlined(individual, track["box"], sight.view)
                 individual = _with_waypoint(individual, Waypoint(since, pixel_box(track["box"])))
                 track["reported_box"] = track["box"]
             if crop[row] and picture is not None:
@@ -115,7 +118,7 @@ class Reporter:
         if place >= KEPT_CROPS or sight.view is None:
             return individual
         view = sight.view
-        within = box / view.shrink - (view.left, view.top) * 2
+        within = view.boxes_from_frame(box)
         if boxes.lengths(within) >= CROP_SIDE_PX:
             jpeg = crop_of(view.pixels, within)
         else:
@@ -128,12 +131,13 @@ class Reporter:
         crops.insert(place, Crop(capture, pixel_box(box), sha256))
         qualities.insert(place, quality)
         del crops[KEPT_CROPS:], qualities[KEPT_CROPS:]
-        if place > 0:
-            return replace(individual, crops=tuple(crops))
-        outline = (outline_of(view.pixels, within) + (view.left, view.top)) * view.shrink
+        individual = replace(individual, crops=tuple(crops))
+        return self._outlined(individual, box, view) if place == 0 else individual
+
+    def _outlined(self, individual: Individual, box: Floats, view: View) -> Individual:
+        outline = view.points_to_frame(outline_of(view.pixels, view.boxes_from_frame(box)))
         return replace(
             individual,
-            crops=tuple(crops),
             outline=tuple(np.maximum(outline, 0).round().astype(int).ravel().tolist()),
             length_mm=self._millimetres(length_of(outline)),
         )

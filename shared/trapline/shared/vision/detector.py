@@ -11,7 +11,7 @@ from trapline.shared.bundle import Bundle
 from trapline.shared.records import ModeName
 from trapline.shared.settings.counting import CountingSettings
 from trapline.shared.vision import boxes
-from trapline.shared.vision.arrays import Image
+from trapline.shared.vision.arrays import Flags, Floats, Image
 from trapline.shared.vision.detections import Detections
 from trapline.shared.vision.geometry import HANDOVER_PX, PYRAMID_STEP, shrink_factor
 from trapline.shared.vision.picture import Picture, resize
@@ -46,8 +46,11 @@ class View:
     def to_frame(self, found: Detections) -> Detections:
         return found.moved(self.left, self.top).scaled(self.shrink)
 
-    def from_frame(self, found: Detections) -> Detections:
-        return found.scaled(1 / self.shrink).moved(-self.left, -self.top)
+    def points_to_frame(self, points: Floats) -> Floats:
+        return (points + (self.left, self.top)) * self.shrink
+
+    def boxes_from_frame(self, corners: Floats) -> Floats:
+        return corners / self.shrink - (self.left, self.top) * 2
 
 
 class Detector:
@@ -129,7 +132,7 @@ class Detector:
         lengths = boxes.lengths(found.boxes[found.scores >= self.threshold])
         return len(lengths) >= _ENOUGH_TO_JUDGE and bool(np.median(lengths) < _SHARP_LENGTH_PX + 2)
 
-    def _within_limits(self, found: Detections, view: View) -> Image:
+    def _within_limits(self, found: Detections, view: View) -> Flags:
         counting = self._counting
         shortest_px, longest_px = self._model.min_length_share * view.frame_side_px, np.inf
         if counting.px_per_mm and counting.min_length_mm is not None:

@@ -72,8 +72,13 @@ class EncodedPicture(Picture):
         self.width, self.height, self._is_jpeg = header.width, header.height, header.is_jpeg
         self.content = content
         self._decoded: dict[int, Image] = {}
+        self.first_width: int | None = None  # that its pixels were asked for at
 
     def pixels(self, min_width: int | None = None) -> Image:
+        self.first_width = self.first_width or min_width or self.width
+        return self.decode_ahead(min_width)
+
+    def decode_ahead(self, min_width: int | None) -> Image:
         # The reduction depends on the request alone, so results never hang on what was cached.
         most = self.width // min_width if min_width and self._is_jpeg else 1
         reduction = next(factor for factor in _JPEG_REDUCTIONS if factor <= max(most, 1))

@@ -57,7 +57,7 @@ class Sight:
     def looks_at(self, corners: Floats) -> Floats | None:
         if self.view is None or self.glance is None:
             return None
-        within = corners / self.view.shrink - (self.view.left, self.view.top) * 2
+        within = self.view.boxes_from_frame(corners)
         return looks_at(self.glance.half, self.glance.quarter, within)
 
 

@@ -1,0 +1,104 @@
+"""`trapline detect`: the insects in each photo, as COCO JSON."""
+
+import os
+import sys
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import typer
+
+from trapline.cli import vision_options as options
+from trapline.cli.output import warn, with_progress
+from trapline.shared.errors import UserError
+from trapline.shared.files import write_atomically
+
+_MOST_THREADS = 4  # each holds a decoded photo
+
+
+def detect(
+    mode: options.Mode,
+    paths: list[Path] = typer.Argument(help="Photos, or folders of them."),
+    out: Path | None = typer.Option(None, help="The JSON file; by default standard output."),
+    draw: Path | None = typer.Option(None, help="A folder for copies with the insects marked."),
+    model: options.Model = None,
+    runtime: options.Runtime = "onnx",
+    threshold: options.Threshold = None,
+    px_per_mm: options.PxPerMm = None,
+    min_length_mm: options.MinLength = None,
+    max_length_mm: options.MaxLength = None,
+    region: options.Region = options.WHOLE_FRAME,
+) -> None:
+    """Find and outline the insects in each photo."""
+    import msgspec
+
+    from trapline.shared.results.findings import CATEGORY, Findings
+    from trapline.shared.vision.detector import Detector
+    from trapline.shared.vision.picture import DamagedPhotoError, Picture
+
+    counting = options.counting_settings(
+        model=model, runtime=runtime, threshold=threshold, px_per_mm=px_per_mm,
+        min_length_mm=min_length_mm, max_length_mm=max_length_mm, region=region,
+    )  # fmt: skip
+    photos = _named_photos(paths, out, draw)
+    detector = Detector.load(mode, counting)
+
+    def look(path: Path) -> Findings | DamagedPhotoError:
+        try:
+            picture = Picture.open(path)
+            findings = Findings.of(picture, detector)
+            if draw:
+                write_atomically(draw / _marked_name(photos[path]), findings.drawn_on(picture))
+        except DamagedPhotoError as error:
+            return error
+        return findings
+
+    images: list[dict[str, Any]] = []
+    annotations: list[dict[str, Any]] = []
+    threads = min(os.cpu_count() or 1, _MOST_THREADS) if runtime == "onnx" else 1
+    with ThreadPoolExecutor(threads) as pool:
+        results = with_progress(pool.map(look, photos), "Detecting", len(photos))
+        for result, name in zip(results, photos.values(), strict=True):
+            if isinstance(result, DamagedPhotoError):
+                warn(f"{name}: {result}")
+                continue
+            size = {"width": result.width, "height": result.height}
+            images.append({"id": len(images) + 1, "file_name": name, **size})
+            for annotation in result.annotations(px_per_mm):
+                annotations.append(
+                    {"id": len(annotations) + 1, "image_id": len(images), **annotation}
+                )
+    coco = {"info": {}, "images": images, "annotations": annotations, "categories": [CATEGORY]}
+    if out is None:
+        sys.stdout.buffer.write(msgspec.json.encode(coco) + b"\n")
+        return
+    write_atomically(out, msgspec.json.encode(coco))
+    print(f"{len(annotations)} insects in {len(images)} photos, written to {out}")
+
+
+def _named_photos(sources: list[Path], out: Path | None, draw: Path | None) -> dict[Path, str]:
+    """Each photo once, named within its source, or in full where that would be ambiguous."""
+    from trapline.shared.folders import name_within, photo_files
+    from trapline.shared.vision.picture import PHOTO_SUFFIXES
+
+    if out and (out.is_dir() or out.suffix.lower() in PHOTO_SUFFIXES):
+        raise UserError(f"--out names the JSON file to write, which {out} cannot be")
+    named = {
+        path.absolute(): name_within(source, path)
+        for source in sources
+        for path in photo_files(source)
+        if not (draw and path.name.endswith(_marked_name("")))
+    }
+    if not named:
+        raise UserError(f"no JPEG, PNG or TIFF photos in {', '.join(map(str, sources))}")
+    uses = Counter(named.values())
+    if max(uses.values()) == 1:
+        return named
+    common = Path(os.path.commonpath([os.path.normpath(path) for path in named]))
+    return {path: name_within(common, Path(os.path.normpath(path))) for path in named}
+
+
+def _marked_name(name: str) -> str:
+    """Never a photo's own name, so that no original is overwritten."""
+    return f"{name}.marked.jpg"

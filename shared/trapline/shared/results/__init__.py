@@ -1,0 +1,1 @@
+"""What `detect` and `count` write."""

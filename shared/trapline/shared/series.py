@@ -1,0 +1,78 @@
+"""Running whole series of frames through the pipeline, and keeping the latest of each record."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+
+from msgspec.structs import replace
+
+from trapline.shared.folders import DatedPhoto
+from trapline.shared.frames import Frame, Step
+from trapline.shared.pipeline import Pipeline
+from trapline.shared.records import Capture, Individual, ModeName
+from trapline.shared.results.tracks import TrackLog
+from trapline.shared.settings.counting import CountingSettings
+from trapline.shared.settings.site import Site
+from trapline.shared.vision.picture import DamagedPhotoError, EncodedPicture, Picture
+
+
+@dataclass
+class Count:
+    mode: ModeName
+    counting: CountingSettings | None = None
+    site: Site | None = None
+    tracks: TrackLog | None = None
+    captures: dict[int, Capture] = field(default_factory=dict)
+    _individuals: dict[int, Individual] = field(default_factory=dict)
+    _frames: int = 0
+    _last_track: int = 0
+
+    @property
+    def individuals(self) -> list[Individual]:
+        return [one for _, one in sorted(self._individuals.items()) if not one.withdrawn]
+
+    def add_series(self, frames: Iterable[Frame]) -> None:
+        """One trap's frames, in the order of their times."""
+        pipeline = Pipeline(
+            self.mode, self.counting, self.site, crops=False,
+            first_capture=len(self.captures) + 1, first_individual=self._last_track + 1,
+        )  # fmt: skip
+        for frame in frames:
+            self._frames += 1
+            self._keep(pipeline.process(frame))
+        self._keep(pipeline.finish())
+
+    def _keep(self, step: Step) -> None:
+        for record in step.records:
+            if isinstance(record, Capture):
+                self.captures[record.number] = record
+            else:
+                self._individuals[record.number] = replace(record, track=record.track[:1])
+                self._last_track = max(self._last_track, record.number)
+        if step.sightings is not None and len(step.sightings.track_ids):
+            self._last_track = max(self._last_track, int(step.sightings.track_ids.max()))
+        if step.sightings is not None and self.tracks:
+            self.tracks.add(self._frames, step.sightings)
+
+
+def photo_frames(photos: Sequence[DatedPhoto]) -> Iterator[Frame]:
+    """While one photo is counted the next is decoded, to the size that the last was needed at."""
+    with ThreadPoolExecutor(1) as reader:
+        last: EncodedPicture | None = None
+        coming = [reader.submit(_read, photo, None) for photo in photos[:1]]
+        for index, photo in enumerate(photos):
+            picture = coming.pop().result()
+            coming = [reader.submit(_read, next_, last) for next_ in photos[index + 1 : index + 2]]
+            yield Frame(photo.time, picture, photo.time_source, photo.name)
+            last = picture
+
+
+def _read(photo: DatedPhoto, like: EncodedPicture | None) -> EncodedPicture | None:
+    picture = None
+    try:
+        picture = Picture.open(photo.path)
+        if like is not None and like.first_width:
+            picture.decode_ahead(like.first_width)
+    except DamagedPhotoError:
+        pass  # the pipeline records it as unusable
+    return picture
