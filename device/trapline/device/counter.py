@@ -3,6 +3,7 @@
 import logging
 from dataclasses import replace
 from datetime import datetime
+from functools import partial
 
 import msgspec
 
@@ -76,11 +77,13 @@ class Counter:
 
     def _fresh(self) -> Pipeline:
         settings = self._settings
-        numbers = {"first_capture": self._next[Capture], "first_individual": self._next[Individual]}
+        pipeline = partial(
+            Pipeline, first_capture=self._next[Capture], first_individual=self._next[Individual]
+        )
         try:
-            return Pipeline(settings.mode, settings.counting, settings.site, **numbers)
+            return pipeline(settings.mode, settings.counting, settings.site)
         except UserError as error:
             self._faults.note("counting", f"{error}; the bundled model runs instead", part="model")
             bundled = {"model": None, "runtime": "onnx", "threshold": None}
             counting = settings.counting.model_copy(update=bundled)
-            return Pipeline(settings.mode, counting, settings.site, **numbers)
+            return pipeline(settings.mode, counting, settings.site)
