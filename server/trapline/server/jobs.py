@@ -38,7 +38,10 @@ class Job:
         return alone
 
 
-JOBS: list[Job] = []
+JOBS: list[Job] = [
+    Job("alerts", "trapline.server.fleet.watch:make_step", pause_s=30),
+    Job("notices", "trapline.server.fleet.notices:make_step", pause_s=5),
+]
 
 
 @contextmanager

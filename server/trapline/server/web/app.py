@@ -10,25 +10,54 @@ from fastapi.staticfiles import StaticFiles
 
 from trapline.server.access.attempts import Attempts
 from trapline.server.context import Server
+from trapline.server.web import monitoring
 from trapline.server.web.api import access as access_api
+from trapline.server.web.api import alerts as alerts_api
 from trapline.server.web.api import analysis as analysis_api
+from trapline.server.web.api import catch, frames, individual, individuals, taxa, trap_health, traps
 from trapline.server.web.api import exports as exports_api
+from trapline.server.web.api import fleet as fleet_api
 from trapline.server.web.dependencies import check_csrf
 from trapline.server.web.errors import PROBLEMS, explain_errors
 from trapline.server.web.gate import Gate
-from trapline.server.web.pages import account, analysis, api_manual, images, login, users
+from trapline.server.web.pages import (
+    account,
+    alerts,
+    analysis,
+    api_manual,
+    fleet,
+    images,
+    insects,
+    login,
+    trap,
+    users,
+)
 from trapline.server.web.slow_work import SlowWork
 
 PAGES: list[APIRouter] = [
     account.router,
+    alerts.router,
     analysis.router,
     api_manual.router,
+    fleet.router,
     images.router,
+    insects.router,
     login.router,
+    monitoring.router,
+    trap.router,
     users.router,
 ]
 # Served under /api and described in /openapi.json.
 API: list[APIRouter] = [
+    fleet_api.router,
+    traps.router,
+    catch.router,
+    frames.router,
+    trap_health.router,
+    individuals.router,
+    individual.router,
+    taxa.router,
+    alerts_api.router,
     access_api.router,
     analysis_api.router,
     exports_api.router,

@@ -19,6 +19,8 @@ Line = Annotated[
 ]
 Paragraph = Annotated[str, StringConstraints(max_length=8000), AfterValidator(_storable)]
 RowId = Annotated[int, Field(ge=1, le=MAX_ID)]
+BigId = Annotated[int, Field(ge=1, le=2**53)]  # of a capture or an individual
+PageNumber = Annotated[int, Field(ge=1, le=10_000)]
 Day = Annotated[date, Field(ge=date(1970, 1, 2), le=date(2200, 1, 1))]
 
 

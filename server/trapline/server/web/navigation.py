@@ -15,9 +15,11 @@ class Entry(NamedTuple):
 NAVIGATION = {
     "Watch": [
         Entry("Fleet", "/", "radio-tower"),
+        Entry("Alerts", "/alerts", "bell"),
     ],
     "Study": [
-        # Entry("Taxa", "/taxa", "bug"),
+        Entry("Insects", "/individuals", "image"),
+        Entry("Taxa", "/taxa", "bug"),
         Entry("Analysis", "/analysis", "chart-line"),
         Entry("Export", "/export", "download"),
     ],

@@ -8,7 +8,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined, pass_context
 from jinja2.runtime import Context
 from markupsafe import Markup
 
-from trapline.server.web import wording
+from trapline.server import wording
 from trapline.server.web.charts import Chart, charts_in
 from trapline.server.web.navigation import NAVIGATION
 from trapline.shared.spreadsheets import csv_chunks
@@ -82,6 +82,10 @@ def _icon(name: str) -> Markup:
     return drawing.format("/static/vendor/lucide/icons.svg", name)
 
 
+def _taxon_path(name: str) -> str:
+    return f"/taxa/{quote(name, safe='')}"
+
+
 templates.globals.update(
     navigation=NAVIGATION, url_with=_url_with, csrf_input=_csrf_input, icon=_icon
 )
@@ -94,5 +98,7 @@ templates.filters.update(
     number=wording.number,
     percent=wording.percent,
     sentence=wording.sentence,
+    short=wording.short,
     size=wording.size,
+    taxon_path=_taxon_path,
 )

@@ -1,4 +1,4 @@
-"""Numbers and times as people read them. Templates use these as filters."""
+"""Numbers and times as people read them. Pages and alerts share them."""
 
 from datetime import date, datetime, timedelta, tzinfo
 from zoneinfo import ZoneInfo
@@ -27,6 +27,11 @@ def size(byte_count: float | None) -> str:
 
 def day(value: date) -> str:
     return f"{value.day} {value:%b %Y}"
+
+
+def short(when: date | datetime) -> str:
+    """Without the year."""
+    return f"{when.day} {when:%b, %H:%M}" if isinstance(when, datetime) else f"{when.day} {when:%b}"
 
 
 def local(time: datetime | None, zone: tzinfo | str | None = None) -> str:

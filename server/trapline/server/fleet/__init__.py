@@ -1,0 +1,1 @@
+"""How each trap is doing, and telling people when it needs them."""

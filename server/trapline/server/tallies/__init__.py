@@ -1,0 +1,1 @@
+"""Running totals, which let a page cost the same however much the server holds."""

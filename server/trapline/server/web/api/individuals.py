@@ -1,0 +1,129 @@
+"""The insects, newest first, and each one's record."""
+
+from collections.abc import Collection
+from datetime import UTC, date, datetime, time, timedelta
+from typing import Annotated
+from zoneinfo import ZoneInfo
+
+from fastapi import APIRouter, Query
+from pydantic import BaseModel, Field
+from sqlmodel import Session, col, func, or_, select
+
+from trapline.server.days import Calendar
+from trapline.server.tables import COUNTED, Deployment, IndividualRow, Trap
+from trapline.server.tallies.clades import EVERYTHING, caught_up
+from trapline.server.tallies.tables import CladeOnDay, DailyCatch
+from trapline.server.taxa import accepted_name, within
+from trapline.server.web.dependencies import Db, TheServer
+from trapline.server.web.errors import found
+from trapline.server.web.fields import BigId, Day, Filled, Line, RowId
+
+router = APIRouter(tags=["Insects"])
+
+_ZONE_REACH = timedelta(days=2)  # no site's day or night strays further from the date in UTC
+
+
+class InsectFilter(Filled):
+    trap: RowId | None = Field(None, description="A trap's id")
+    taxon: Line | None = Field(None, description="With everything below it")
+    unidentified: bool = False
+    first: Day | None = None
+    last: Day | None = None
+    after: BigId | None = Field(None, description="The previous page's `next`")
+    limit: int = Field(48, ge=1, le=500)
+
+
+class Insect(BaseModel):
+    id: int
+    trap_id: int
+    trap: str
+    first_seen: datetime
+    taxon: str
+    crop_sha256: str | None
+    direction: str | None
+
+
+class InsectList(BaseModel):
+    individuals: list[Insect]
+    next: int | None = Field(description="Give it as `after` for the next page")
+
+
+class InsectCount(BaseModel):
+    total: int
+
+
+def names_wanted(db: Session, wanted: InsectFilter) -> list[str] | None:
+    if wanted.unidentified:
+        return [""]
+    return within(db, wanted.taxon) if wanted.taxon else None
+
+
+@router.get("/individuals")
+def list_individuals(db: Db, wanted: Annotated[InsectFilter, Query()]) -> InsectList:
+    """Those that count, newest first."""
+    seen, row_id = col(IndividualRow.first_seen), col(IndividualRow.id)
+    ids = select(row_id).where(COUNTED)
+    if wanted.trap:
+        ids = ids.where(IndividualRow.trap_id == wanted.trap)
+    if (names := names_wanted(db, wanted)) is not None:
+        ids = ids.where(col(IndividualRow.taxon).in_(names))
+    # The bounds on the time let an index find the days; the wrapped day keeps it to that index.
+    day = func.coalesce(IndividualRow.day, IndividualRow.day)
+    if wanted.first:
+        ids = ids.where(day >= wanted.first, seen >= _midnight(wanted.first) - _ZONE_REACH)
+    if wanted.last:
+        ids = ids.where(day <= wanted.last, seen < _midnight(wanted.last) + _ZONE_REACH)
+    if wanted.after:
+        previous = found(db.exec(select(seen).where(row_id == wanted.after)).first(), "page")
+        ids = ids.where(seen <= previous, or_(seen < previous, row_id < wanted.after))
+    newest_first = seen.desc(), row_id.desc()
+    page = db.exec(ids.order_by(*newest_first).limit(wanted.limit + 1)).all()
+    columns = [getattr(IndividualRow, name) for name in Insect.model_fields if name != "trap"]
+    rows = db.execute(
+        select(col(Trap.name).label("trap"), col(Trap.timezone), *columns)
+        .join_from(IndividualRow, Trap)
+        .where(row_id.in_(page[: wanted.limit]))
+        .order_by(*newest_first)
+    ).all()
+    moved = _moved_between_zones(db, {row.trap_id for row in rows})
+    insects = [Insect.model_validate(row, from_attributes=True) for row in rows]
+    for insect, row in zip(insects, rows, strict=True):
+        calendar = moved.get(row.trap_id)
+        zone = calendar.zone_at(row.first_seen) if calendar else ZoneInfo(row.timezone)
+        insect.first_seen = insect.first_seen.astimezone(zone)
+    return InsectList(
+        individuals=insects, next=insects[-1].id if len(page) > wanted.limit else None
+    )
+
+
+@router.get("/individuals/count")
+def count_individuals(
+    db: Db, server: TheServer, wanted: Annotated[InsectFilter, Query()]
+) -> InsectCount:
+    """How many the list holds in all."""
+    days = wanted.first or date.min, wanted.last or date.max
+    if wanted.trap:
+        total = select(func.sum(DailyCatch.individuals)).where(
+            DailyCatch.trap_id == wanted.trap, col(DailyCatch.day).between(*days)
+        )
+        if (names := names_wanted(db, wanted)) is not None:
+            total = total.where(col(DailyCatch.taxon).in_(names))
+        return InsectCount(total=db.exec(total).one() or 0)
+    with caught_up(server.database) as fresh:
+        clade = accepted_name(fresh, wanted.taxon) if wanted.taxon else EVERYTHING
+        total = select(func.sum(CladeOnDay.individuals)).where(
+            CladeOnDay.clade == ("" if wanted.unidentified else clade),
+            col(CladeOnDay.day).between(*days),
+        )
+        return InsectCount(total=fresh.exec(total).one() or 0)
+
+
+def _midnight(day: date) -> datetime:
+    return datetime.combine(day, time(), UTC)
+
+
+def _moved_between_zones(db: Session, trap_ids: Collection[int]) -> dict[int, Calendar]:
+    moved = select(Trap).join(Deployment).where(Deployment.timezone != Trap.timezone).distinct()
+    return {
+        trap.id: Calendar(db, trap) for trap in db.exec(moved.where(col(Trap.id).in_(trap_ids)))
+    }
