@@ -7,6 +7,7 @@ import typer
 
 from trapline.cli.count import count
 from trapline.cli.dataset import dataset
+from trapline.cli.demo.command import demo
 from trapline.cli.detect import detect
 from trapline.cli.export import export
 from trapline.cli.fleet import collect, enrol, push, revoke
@@ -49,6 +50,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 train = typer.Typer(help="Fit a model to your own photos.", no_args_is_help=True)
+app.command()(demo)
 app.add_typer(train, name="train")
 for photo_command in (detect, count):
     app.command(rich_help_panel="Your own photos")(photo_command)

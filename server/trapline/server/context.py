@@ -18,6 +18,10 @@ def _now() -> datetime:
     return datetime.now(UTC)
 
 
+def holds_server(data: Path) -> bool:
+    return any((data / name).exists() for name in (SQLITE_NAME, FILE_NAME))
+
+
 @dataclass(frozen=True)
 class Server:
     data: Path
@@ -30,7 +34,7 @@ class Server:
     def open(cls, data: Path, *, create: bool = True, clock: Callable[[], datetime] = _now) -> Self:
         """Open a data folder, bringing its tables up to date."""
         data = data.absolute()
-        if not create and not any((data / name).exists() for name in (SQLITE_NAME, FILE_NAME)):
+        if not create and not holds_server(data):
             raise UserError(f"{data} holds no trapline server; name its folder with --data")
         # It holds the traps' keys and locations.
         data.mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -15,3 +15,11 @@ def listen_on(host: str, port: int) -> socket.socket:
         if error.errno == errno.EADDRINUSE:
             raise UserError(f"port {port} is in use: is another trapline running?") from None
         raise UserError(f"cannot listen on {host}:{port}: {error.strerror}") from None
+
+
+def is_free(host: str, port: int) -> bool:
+    try:
+        listen_on(host, port).close()
+    except UserError:
+        return False
+    return True

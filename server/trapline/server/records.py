@@ -2,7 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
+from zoneinfo import ZoneInfo
 
 import msgspec
 from msgspec.structs import asdict
@@ -11,9 +12,18 @@ from sqlmodel import Session, col, select
 from trapline.server.database import insert_into
 from trapline.server.days import Calendar
 from trapline.server.deployments import follow_setups
-from trapline.server.tables import CaptureRow, GapRow, HealthRow, IndividualRow, SetupRow, Trap
+from trapline.server.tables import (
+    CaptureRow,
+    GapRow,
+    HealthRow,
+    IndividualRow,
+    SetupRow,
+    Trap,
+    unpack_individual,
+)
 from trapline.shared.health import Gap, Health, Setup
-from trapline.shared.records import Capture, Individual
+from trapline.shared.records import Capture, Individual, ModeName
+from trapline.shared.summary import summarise
 from trapline.shared.sync.messages import AnyRecord
 
 RecordTable = type[CaptureRow | IndividualRow | HealthRow | GapRow | SetupRow]
@@ -73,6 +83,20 @@ def save_records(
 
 def capture_of(row: CaptureRow) -> Capture:
     return msgspec.convert(row, Capture, from_attributes=True)
+
+
+def summary_of(session: Session, trap: Trap) -> dict[str, Any]:
+    """What `trapline count` would print, from the trap's records here and before any review."""
+    captures = session.exec(select(CaptureRow).where(CaptureRow.trap_id == trap.id))
+    individuals = select(IndividualRow.packed).where(
+        IndividualRow.trap_id == trap.id, ~col(IndividualRow.withdrawn)
+    )
+    return summarise(
+        cast(ModeName, trap.mode),
+        map(capture_of, captures),
+        map(unpack_individual, session.exec(individuals)),
+        ZoneInfo(trap.timezone),
+    )
 
 
 def _columns(record: AnyRecord, calendar: Calendar | None) -> dict[str, Any]:

@@ -1,0 +1,96 @@
+"""One of the demo's traps: the real firmware, on a clock that hurries through the past."""
+
+import threading
+from contextlib import closing
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import Any
+
+import tomlkit
+
+from trapline.device.clock import SimulatedClock
+from trapline.device.firmware import Firmware
+from trapline.device.store.store import Store
+from trapline.shared.errors import UserError
+from trapline.shared.files import write_atomically
+from trapline.shared.records import Capture, Individual
+from trapline.shared.settings.trap import load_trap_settings, read_table
+from trapline.shared.summary import summarise
+from trapline.shared.sync.credentials import Credentials
+
+HISTORY = timedelta(days=4)
+
+_SYNC_ATTEMPTS = 3
+
+
+class _PacedClock(SimulatedClock):
+    """Waiting takes no time until the present is reached, and real time from then on."""
+
+    def wait(self, seconds: float, alarm: threading.Event | None = None) -> None:
+        alarm = alarm or threading.Event()
+        ahead_s = (self.true_time - datetime.now(UTC)).total_seconds() + seconds
+        if ahead_s > 0 and alarm.wait(ahead_s):
+            self.true_time = max(self.true_time, datetime.now(UTC))
+        super().wait(seconds, alarm)
+
+
+class DemoTrap:
+    def __init__(
+        self, folder: Path, table: dict[str, Any], credentials: Credentials, opened: datetime
+    ) -> None:
+        """`opened` is when this demo first ran, which fixes its history however often it stops."""
+        self.name = credentials.trap
+        self._config, self._data = folder / "trap.toml", folder / "data"
+        if not self._config.exists():
+            write_atomically(self._config, tomlkit.dumps(table).encode())
+        kept = read_table(self._config)
+        if (kept.get("mode"), kept.get("camera")) != (table["mode"], table["camera"]):
+            raise UserError(f"{folder} holds a demo of other photos or another mode; change --data")
+        write_atomically(folder / "key.json", credentials.to_json(), permissions=0o600)
+        self._replays = "folder" in table["camera"]
+        noon = opened.replace(hour=12, minute=0, second=0, microsecond=0)
+        self._clock = _PacedClock(opened if self._replays else noon - HISTORY)
+        self._firmware: Firmware | None = None
+        self._stopped = threading.Event()
+        self.caught_up = threading.Event()
+
+    def catch_up(self, until: datetime) -> None:
+        """Live through the time up to `until`, and hand all of it to the server."""
+        # In a demo that is opened again after weeks, the traps were off for most of them.
+        self._clock.wait((until - 2 * HISTORY - self._clock.now()).total_seconds())
+        if not self._replays:
+            self._run(until, syncing=False)  # one call at the end is much quicker than hundreds
+        for _ in range(_SYNC_ATTEMPTS):
+            self._run(None if self._replays else until)
+            if self._stopped.is_set() or self._is_drained():
+                self.caught_up.set()
+                return
+        raise UserError(f"the trap {self.name} could not sync; the warning above says why")
+
+    def live(self) -> None:
+        self.catch_up(datetime.now(UTC))
+        while not self._stopped.is_set():
+            self._run(None)  # a replay returns when it has no more photos, and looks again later
+            self._clock.wait((datetime.now(UTC) - self._clock.now()).total_seconds())
+            self._clock.wait(60, self._stopped)
+
+    def stop(self) -> None:
+        self._stopped.set()
+        if self._firmware is not None:
+            self._firmware.stop()
+
+    def summary(self) -> dict[str, Any]:
+        settings = load_trap_settings(self._config)
+        with closing(Store(self._data)) as store:
+            records = store.records(Capture), store.records(Individual)
+            return summarise(settings.mode, *records, settings.site.zone)
+
+    def _run(self, until: datetime | None, *, syncing: bool = True) -> None:
+        self._firmware = Firmware(self._config, self._data, self._clock, syncing=syncing)
+        if not self._stopped.is_set():
+            self._firmware.run(until)
+
+    def _is_drained(self) -> bool:
+        with closing(Store(self._data)) as store:
+            hello = store.outbox.hello()
+        return not (hello.backlog_records or hello.backlog_bytes)
