@@ -1,4 +1,4 @@
-"""Saved state: msgspec structs and numpy arrays as compressed MessagePack."""
+"""Saved state: msgspec structs, numpy arrays and complex numbers as compressed MessagePack."""
 
 import io
 import zlib
@@ -24,6 +24,8 @@ def unpack(saved: bytes, shape: type[State]) -> State:
 
 
 def _pack_array(array: Any) -> Any:
+    if isinstance(array, complex):
+        return float(array.real), float(array.imag)
     if isinstance(array, np.generic):
         return array.item()
     content = io.BytesIO()
@@ -31,5 +33,7 @@ def _pack_array(array: Any) -> Any:
     return content.getvalue()
 
 
-def _unpack_array(_: type, content: bytes) -> Any:
+def _unpack_array(kind: type, content: Any) -> Any:
+    if kind is complex:
+        return complex(*content)
     return np.load(io.BytesIO(content), allow_pickle=False)

@@ -45,10 +45,13 @@ class Pipeline:
         self._counter: Counter
         # A trap that boots for each capture should import only its own mode.
         if mode == "duct":
-            raise UserError("the duct mode is not available")
-        from trapline.shared.modes.still import StillCounter
+            from trapline.shared.modes.duct.counter import DuctCounter
 
-        self._counter = StillCounter(mode, counting, first_capture, first_individual, crops)
+            self._counter = DuctCounter(counting, first_capture, first_individual, crops)
+        else:
+            from trapline.shared.modes.still import StillCounter
+
+            self._counter = StillCounter(mode, counting, first_capture, first_individual, crops)
 
     def process(self, frame: Frame) -> Step:
         """The frame's capture, and each individual that it changes."""

@@ -37,7 +37,22 @@ def summarise(
         summary["cards"] = _cards(usable, counted, zone)
     elif mode == "moth":
         summary["nights"] = _nights(ordered, counted, zone)
+    else:
+        summary |= _passages(counted)
     return summary
+
+
+def _passages(counted: Sequence[Individual]) -> dict[str, Any]:
+    net: Counter[str] = Counter()
+    for individual in counted:
+        net[individual.sex or "unknown"] += 1 if individual.direction == "forward" else -1
+    forward = sum(individual.direction == "forward" for individual in counted)
+    return {
+        "forward": forward,
+        "backward": len(counted) - forward,
+        "net": net.total(),
+        **{sex: net[sex] for sex in ("female", "male", "unknown")},
+    }
 
 
 def _cards(

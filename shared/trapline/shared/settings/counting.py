@@ -6,6 +6,7 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from trapline.shared.settings.base import Section
+from trapline.shared.settings.duct import DuctSettings
 
 RuntimeName = Literal["onnx", "litert"]
 
@@ -19,6 +20,7 @@ class CountingSettings(Section):
     max_length_mm: float | None = Field(None, gt=0)
     # Left, top, right and bottom, as shares of the frame.
     region: tuple[float, float, float, float] = (0.0, 0.0, 1.0, 1.0)
+    duct: DuctSettings = Field(default_factory=DuctSettings)
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

@@ -8,7 +8,6 @@ from typing import Protocol
 import cv2
 import numpy as np
 
-from trapline.shared.errors import UserError
 from trapline.shared.records import ModeName
 from trapline.shared.simulation.insects import draw_fly, draw_moth, paste
 from trapline.shared.vision.arrays import Image
@@ -32,7 +31,9 @@ class Visit:
 
 def scene_for(mode: ModeName, seed: int, start: datetime) -> Scene:
     if mode == "duct":
-        raise UserError("the duct mode has no simulated scene")
+        from trapline.shared.simulation.duct.scene import DuctScene
+
+        return DuctScene(seed, start)
     return StillScene(mode, seed, start)
 
 

@@ -1,0 +1,112 @@
+"""Cutting a blob of touching crickets into bodies."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from trapline.shared.modes.duct.body import Body
+from trapline.shared.vision.arrays import Floats, Image
+
+_MOST_BODIES = 6
+_POINTS = 260
+_ROUNDS = 6
+# What one more body must explain, in usual bodies' areas, if it was expected there or was not.
+_EXPECTED_GAIN, _UNEXPECTED_GAIN = 0.1, 0.22
+_AREA_LIMITS = 0.65, 1.3
+
+
+def separated(mask: Image, corner: complex, usual: Body, expected: Sequence[Body]) -> list[Body]:
+    """The fewest bodies of about the usual build that cover the mask.
+
+    `expected` are the tracked bodies that should be here by now: they start the fit, and make
+    it readier to believe in as many.
+    """
+    whole = Body.of_mask(mask, corner)
+    count = cv2.countNonZero(mask)
+    excess = max(
+        whole.area / usual.area / 1.15, whole.length / usual.length, whole.width / usual.width
+    )
+    if count < 0.8 * usual.area or excess < (1.08 if len(expected) > 1 else 1.25):
+        return [whole]
+    rows, columns = np.nonzero(mask)
+    stride = max(1, count // _POINTS)
+    points = columns[::stride] + 1j * rows[::stride] + corner
+    blob = _Blob(points, count / len(points), usual)
+    best, least = [whole], blob.misfit([blob.within_limits(whole, count)])
+    fewest = max(2, int(count / usual.area / 1.4))
+    for number in range(fewest, min(int(count / usual.area / 0.52), _MOST_BODIES) + 1):
+        starts = [blob.sliced(whole, number, across) for across in (False, True)]
+        if len(expected) == number:
+            starts[int(whole.width < 1.5 * usual.width)] = list(expected)
+        elif number > 2:
+            starts[1] = blob.with_one_more(best if len(expected) != number - 1 else expected)
+        for start in starts:
+            bodies = blob.fitted(start)
+            foreseen = min(len(bodies), max(len(expected), 1))
+            cost = blob.misfit(bodies) + _EXPECTED_GAIN * (foreseen - 1)
+            cost += _UNEXPECTED_GAIN * (len(bodies) - foreseen)
+            if cost < least:
+                best, least = bodies, cost
+    return best
+
+
+class _Blob:
+    def __init__(self, points: Floats, area_each: float, usual: Body) -> None:
+        self._points, self._area_each, self._usual = points, area_each, usual
+
+    def within_limits(self, body: Body, area: float) -> Body:
+        usual = self._usual
+        scale = min(max(area / usual.area, _AREA_LIMITS[0]), _AREA_LIMITS[1]) ** 0.5
+        return Body(body.centre, body.axis, usual.length * scale, usual.width * scale, False)
+
+    def sliced(self, whole: Body, number: int, across: bool) -> list[Body]:
+        """Bodies in single file, or abreast."""
+        span = 1j * whole.width if across else whole.length
+        shifts = ((n + 0.5) / number - 0.5 for n in range(number))
+        return [
+            self.within_limits(whole.moved(0.9 * shift * span * whole.axis), self._usual.area)
+            for shift in shifts
+        ]
+
+    def with_one_more(self, bodies: Sequence[Body]) -> list[Body]:
+        furthest = self._points[self._depths(bodies).min(axis=0).argmax()]
+        extra = Body(complex(furthest), bodies[0].axis, 0, 0)
+        return [*bodies, self.within_limits(extra, self._usual.area)]
+
+    def fitted(self, bodies: list[Body]) -> list[Body]:
+        points = self._points
+        for _ in range(_ROUNDS):
+            depths = self._depths(bodies)
+            # Crickets climb over each other, so a point may belong to several.
+            shares = np.maximum(depths == depths.min(axis=0), 0.7 * (depths < 0.9))
+            totals = shares.sum(axis=1) + 1e-9
+            centres = shares @ points / totals
+            stretches = shares @ (points * points) / totals - centres * centres
+            axes = np.exp(0.5j * np.angle(stretches))
+            bodies = [
+                self.within_limits(Body(centre, axis, 0, 0), total * self._area_each)
+                for centre, axis, total in zip(
+                    centres.tolist(), axes.tolist(), totals.tolist(), strict=True
+                )
+                if total > 1
+            ]
+        return bodies
+
+    def misfit(self, bodies: Sequence[Body]) -> float:
+        """Blob outside every body, and bodies outside the blob, in usual bodies' areas."""
+        depths = self._depths(bodies)
+        uncovered = np.count_nonzero(depths.min(axis=0) > 1.15) * self._area_each
+        filled = np.count_nonzero(depths < 1) * self._area_each
+        return float(uncovered + 0.5 * (sum(b.area for b in bodies) - filled)) / self._usual.area
+
+    def _depths(self, bodies: Sequence[Body]) -> Floats:
+        """For each body and point: below one inside the body."""
+        table = np.array(
+            [(b.centre, b.axis.conjugate(), 2 / b.length, 2 / b.width) for b in bodies]
+        )
+        local = (self._points - table[:, :1]) * table[:, 1:2]
+        depths: Floats = (local.real * table[:, 2:3].real) ** 2 + (
+            local.imag * table[:, 3:].real
+        ) ** 2
+        return depths
