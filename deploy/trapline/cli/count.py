@@ -2,7 +2,7 @@
 
 import tempfile
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import typer
 
@@ -27,6 +27,13 @@ def count(
     every: float | None = typer.Option(None, help="Seconds between photos that have no times."),
     detections: bool = typer.Option(False, "--detections", help="SOURCE is MOT text."),
     size: str | None = typer.Option(None, metavar="WxH", help="The frames' size, for MOT text."),
+    forward: Literal["right", "left", "up", "down"] = typer.Option(
+        "right", "--forward", "--direction", help="Duct: the way through the frame that is forward."
+    ),
+    finder: Literal["background", "detector"] | None = typer.Option(
+        None, help="Duct: what finds the crickets; the background, unless --model is given."
+    ),
+    sex_model: Path | None = typer.Option(None, help="Duct: a model from `trapline train sex`."),
     model: options.Model = None,
     runtime: options.Runtime = "onnx",
     threshold: options.Threshold = None,
@@ -46,6 +53,7 @@ def count(
     counting = options.counting_settings(
         model=model, runtime=runtime, threshold=threshold, px_per_mm=px_per_mm,
         min_length_mm=min_length_mm, max_length_mm=max_length_mm, region=region,
+        duct={"forward": forward, "finder": finder, "sex_model": sex_model},
     )  # fmt: skip
     site = options.site_in(timezone)
     opened = open_source(source, mode, site.zone, interval_of(fps, every), detections, size)

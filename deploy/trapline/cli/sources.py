@@ -1,6 +1,7 @@
 """What `count` can read, as series of frames."""
 
 import math
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta, tzinfo
@@ -10,9 +11,9 @@ from trapline.shared import folders
 from trapline.shared.errors import UserError
 from trapline.shared.folders import DatedPhoto, Skipped
 from trapline.shared.frames import Frame
-from trapline.shared.records import ModeName
+from trapline.shared.records import ModeName, TimeSource
 from trapline.shared.series import photo_frames
-from trapline.shared.vision.picture import PHOTO_SUFFIXES
+from trapline.shared.vision.picture import MAX_SIDE_PX, PHOTO_SUFFIXES
 
 # Frames that have no time are laid out from a noon that no one could take for their own.
 UNDATED_START = datetime(1970, 1, 1, 12, tzinfo=UTC)
@@ -42,8 +43,12 @@ def open_source(
 ) -> Source:  # fmt: skip
     if not path.exists():
         raise UserError(f"{path}: no such file or folder")
-    if detections or not (path.is_dir() or path.suffix.lower() in PHOTO_SUFFIXES):
-        raise UserError(f"{path} is neither a photo nor a folder")
+    if detections:
+        return _boxes(path, mode, zone, interval_s, size)
+    if size is not None:
+        raise UserError("--size is for MOT text, which needs --detections too")
+    if not (path.is_dir() or path.suffix.lower() in PHOTO_SUFFIXES):
+        return _video(path, zone, interval_s)
     if not folders.frame_files(path):
         raise UserError(f"no JPEG, PNG or TIFF photos in {path}")
     if interval_s is None:
@@ -52,6 +57,36 @@ def open_source(
         if mode != "duct" or (not listing.undated and _all_distinct(listing.photos)):
             return _dated(listing)
     return _evenly_spaced(path, zone, interval_s or _DUCT_INTERVAL_S)
+
+
+def _boxes(
+    path: Path, mode: ModeName, zone: tzinfo, interval_s: float | None, size: str | None
+) -> Source:
+    from trapline.shared.mot import mot_frames
+
+    if path.is_dir():
+        raise UserError(f"with --detections, give a file of MOT text, not the folder {path}")
+    sides = re.fullmatch(r"\s*([1-9]\d{1,4})\s*[xX×]\s*([1-9]\d{1,4})\s*", size or "")
+    if sides is None or max(map(int, sides.groups())) > MAX_SIDE_PX:
+        raise UserError("--detections needs the frames' size in pixels, such as --size 1920x1080")
+    if interval_s is None and mode != "duct":
+        raise UserError("--detections needs --fps, or --every SECONDS")
+    start = UNDATED_START.replace(tzinfo=zone).astimezone(UTC)
+    frames = mot_frames(path, interval_s or _DUCT_INTERVAL_S, (int(sides[1]), int(sides[2])), start)
+    return Source([(frames, None)])
+
+
+def _video(path: Path, zone: tzinfo, interval_s: float | None) -> Source:
+    from trapline.shared.videos import Video
+
+    video = Video(path)
+    return Source([(video.frames(*_start_of(path, zone), interval_s), video.length)])
+
+
+def _start_of(first: Path, zone: tzinfo) -> tuple[datetime, TimeSource]:
+    named = folders.time_in_name(first.name, zone)
+    start = (named or UNDATED_START.replace(tzinfo=zone)).astimezone(UTC)
+    return start, "estimated" if named else "undated"
 
 
 def _all_distinct(photos: list[DatedPhoto]) -> bool:
@@ -71,14 +106,13 @@ def _dated(listing: folders.Listing) -> Source:
 
 def _evenly_spaced(folder: Path, zone: tzinfo, interval_s: float) -> Source:
     paths = folders.frame_files(folder)
-    named = folders.time_in_name(paths[0].name, zone)
-    start = (named or UNDATED_START.replace(tzinfo=zone)).astimezone(UTC)
+    start, time_source = _start_of(paths[0], zone)
     photos = [
         DatedPhoto(
             path,
             folders.name_within(folder, path),
             start + timedelta(seconds=index * interval_s),
-            "estimated" if named else "undated",
+            time_source,
         )
         for index, path in enumerate(paths)
     ]

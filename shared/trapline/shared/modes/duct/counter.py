@@ -122,7 +122,7 @@ class DuctCounter:
         assert frame.picture is not None
         left, top, right, bottom = duct.window
         try:
-            pixels = frame.picture.pixels()[top:bottom, left:right]
+            pixels = frame.picture.pixels(frame.picture.width)[top:bottom, left:right]
         except DamagedPhotoError:
             return "damaged"
         minutes = self._state.minutes
