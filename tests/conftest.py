@@ -6,6 +6,10 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+# Whatever this machine has downloaded, servers under test find no encoder and fetch none.
+USERS_ENVIRONMENT = dict(os.environ)
+os.environ |= {"HF_HUB_CACHE": str(Path(__file__).parent / "no-cache"), "HF_HUB_OFFLINE": "1"}
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40)
 settings.load_profile("seeded")
 

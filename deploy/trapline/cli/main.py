@@ -28,11 +28,13 @@ _EXTRAS = {
         "filelock",
         "fsspec",
         "httpx",
+        "huggingface_hub",
         "jinja2",
         "limits",
         "prometheus_client",
         "psutil",
         "pwdlib",
+        "safetensors",
         "scipy",
         "sqlalchemy",
         "sqlmodel",
@@ -40,7 +42,7 @@ _EXTRAS = {
         "tomlkit",
         "uvicorn",
     ),
-    "train": ("huggingface_hub", "onnx", "safetensors", "torch"),
+    "train": ("onnx", "torch"),
 }
 
 app = typer.Typer(

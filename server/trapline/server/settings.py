@@ -10,6 +10,7 @@ from typing import Annotated, Any, Self
 import tomlkit
 from pydantic import AfterValidator, Field, ValidationError, model_validator
 
+from trapline.server.identify.settings import IdentifySettings
 from trapline.shared.errors import UserError
 from trapline.shared.files import write_atomically
 from trapline.shared.settings.base import Section, explained
@@ -51,6 +52,7 @@ class ServerSettings(Section):
     host: str = "127.0.0.1"  # where the dashboard listens
     port: int = Field(8000, ge=0, le=65535)
     broker: BrokerSettings = Field(default_factory=BrokerSettings)
+    identify: IdentifySettings = Field(default_factory=IdentifySettings)
     # Like "https://tiles.example/{z}/{x}/{y}.png". Its host learns which places the map shows.
     map_tiles: str | None = None
     map_credit: str = ""  # the line that those tiles' terms ask for

@@ -17,6 +17,8 @@ from trapline.server.web.api import analysis as analysis_api
 from trapline.server.web.api import catch, frames, individual, individuals, taxa, trap_health, traps
 from trapline.server.web.api import exports as exports_api
 from trapline.server.web.api import fleet as fleet_api
+from trapline.server.web.api import identification as identification_api
+from trapline.server.web.api import review as review_api
 from trapline.server.web.dependencies import check_csrf
 from trapline.server.web.errors import PROBLEMS, explain_errors
 from trapline.server.web.gate import Gate
@@ -26,9 +28,11 @@ from trapline.server.web.pages import (
     analysis,
     api_manual,
     fleet,
+    identification,
     images,
     insects,
     login,
+    review,
     trap,
     users,
 )
@@ -40,10 +44,12 @@ PAGES: list[APIRouter] = [
     analysis.router,
     api_manual.router,
     fleet.router,
+    identification.router,
     images.router,
     insects.router,
     login.router,
     monitoring.router,
+    review.router,
     trap.router,
     users.router,
 ]
@@ -57,13 +63,17 @@ API: list[APIRouter] = [
     individuals.router,
     individual.router,
     taxa.router,
+    review_api.router,
+    identification_api.router,
     alerts_api.router,
     access_api.router,
     analysis_api.router,
     exports_api.router,
 ]
 # The start of each path that takes more than the gate's usual limit, and its own limit in bytes.
-LARGE_BODIES: dict[str, int] = {}
+LARGE_BODIES: dict[str, int] = {
+    **identification_api.LARGE_BODIES,
+}
 
 # Only describes the scheme; the gate has already checked the token.
 _TOKEN = Depends(HTTPBearer(auto_error=False, description="An API token from the Account page"))

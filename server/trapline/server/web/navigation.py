@@ -19,11 +19,13 @@ NAVIGATION = {
     ],
     "Study": [
         Entry("Insects", "/individuals", "image"),
+        Entry("Review", "/review", "list-checks"),
         Entry("Taxa", "/taxa", "bug"),
         Entry("Analysis", "/analysis", "chart-line"),
         Entry("Export", "/export", "download"),
     ],
     "Manage": [
+        Entry("Identification", "/identification", "brain"),
         Entry("People", "/users", "users", "admin"),
         Entry("API", "/api-manual", "braces"),
     ],

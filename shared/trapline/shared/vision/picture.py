@@ -41,11 +41,11 @@ class Picture:
         self._pixels = pixels
 
     @staticmethod
-    def open(path: Path) -> "EncodedPicture":
+    def open(path: Path, min_side_px: int = MIN_SIDE_PX) -> "EncodedPicture":
         try:
             if path.stat().st_size > _READ_AT_ONCE_BYTES:
                 read_header(path)  # refuses a photo that is too large before it is read
-            return EncodedPicture(path.read_bytes())
+            return EncodedPicture(path.read_bytes(), min_side_px)
         except OSError as error:
             raise DamagedPhotoError(f"cannot be read: {error.strerror}") from None
 
@@ -65,10 +65,10 @@ class Picture:
 class EncodedPicture(Picture):
     """A JPEG, PNG or TIFF. Only its header is read until pixels are asked for."""
 
-    def __init__(self, content: bytes) -> None:
+    def __init__(self, content: bytes, min_side_px: int = MIN_SIDE_PX) -> None:
         if not content:
             raise DamagedPhotoError(_EMPTY)
-        header = _parse_header(io.BytesIO(content))
+        header = _parse_header(io.BytesIO(content), min_side_px)
         self.width, self.height, self._is_jpeg = header.width, header.height, header.is_jpeg
         self.content = content
         self._decoded: dict[int, Image] = {}
@@ -111,7 +111,7 @@ def read_header(path: Path) -> Header:
         raise DamagedPhotoError(f"cannot be read: {error.strerror}") from None
 
 
-def _parse_header(file: BinaryIO) -> Header:
+def _parse_header(file: BinaryIO, min_side_px: int = MIN_SIDE_PX) -> Header:
     import PIL.Image  # a trap's own frames have no header, and it starts faster without this
 
     too_large = DamagedPhotoError(f"larger than {MAX_PIXELS // 10**6} megapixels")
@@ -130,8 +130,8 @@ def _parse_header(file: BinaryIO) -> Header:
         raise DamagedPhotoError("not a whole JPEG, PNG or TIFF photo") from None
     if width * height > MAX_PIXELS:
         raise too_large
-    if min(width, height) < MIN_SIDE_PX or max(width, height) > MAX_SIDE_PX:
-        raise DamagedPhotoError(f"its sides must be from {MIN_SIDE_PX} to {MAX_SIDE_PX} pixels")
+    if min(width, height) < min_side_px or max(width, height) > MAX_SIDE_PX:
+        raise DamagedPhotoError(f"its sides must be from {min_side_px} to {MAX_SIDE_PX} pixels")
     # Pillow gives a TIFF's size upright already.
     if photo.format != "TIFF" and exif.get(_ORIENTATION_TAG) in (5, 6, 7, 8):
         width, height = height, width

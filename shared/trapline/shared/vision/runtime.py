@@ -1,7 +1,7 @@
 """ONNX Runtime and LiteRT behind one call."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Protocol
 
 import numpy as np
@@ -16,9 +16,16 @@ class Network(Protocol):
 
 
 def onnx_session(
-    model: bytes | str, *, threads: int = 1, providers: Sequence[str] = ("CPUExecutionProvider",)
+    model: bytes | str,
+    *,
+    threads: int = 1,
+    providers: Sequence[str] = ("CPUExecutionProvider",),
+    weights: Mapping[str, Floats] | None = None,
 ) -> Any:
-    """The one way into ONNX Runtime, which reports to Microsoft unless told not to."""
+    """The one way into ONNX Runtime, which reports to Microsoft unless told not to.
+
+    `weights` fill the tensors that the graph marks as external.
+    """
     onnxruntime = import_onnxruntime()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
@@ -26,6 +33,11 @@ def onnx_session(
     # Spinning threads drain a battery, and a plan for each input size would hold memory.
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     options.enable_mem_pattern = False
+    if weights:
+        # They may be rounded to the whole range of int8, which overflows AVX2's fastest product.
+        options.add_session_config_entry("session.x64quantprecision", "1")
+        tensors = [onnxruntime.OrtValue.ortvalue_from_numpy(array) for array in weights.values()]
+        options.add_external_initializers(list(weights), tensors)
     return onnxruntime.InferenceSession(model, options, providers=list(providers))
 
 
