@@ -9,10 +9,12 @@ from sqlmodel import Session, col, select
 
 from trapline.server.fleet.observations import Observation, horizon
 from trapline.server.fleet.status import status_of
-from trapline.server.tables import CaptureRow
+from trapline.server.sync.tables import SetAside
+from trapline.server.tables import CaptureRow, Trap
 from trapline.server.wording import local, percent
 
 SILENT_AFTER = timedelta(hours=1)  # past the time when the trap should have called
+SET_ASIDE_FOR = timedelta(days=1)
 CARD_FULL_SHARE = 0.2
 DUCT_DIRTY_SHARE = 0.08
 DROPPED_FRAMES_SHARE = 0.05
@@ -60,6 +62,15 @@ def conditions_of(db: Session, seen: Observation, now: datetime) -> list[Conditi
         last = local(seen.last_capture, trap.timezone) if seen.last_capture else "none"
         details["not_capturing"] = f"It calls, but misses its captures. The last: {last}."
     return [Condition(trap.id, kind, detail) for kind, detail in details.items()]
+
+
+def messages_set_aside(db: Session, now: datetime) -> list[Condition]:
+    fresh = (
+        select(SetAside.trap_id, SetAside.reason).join(Trap).where(col(Trap.revoked_at).is_(None))
+    )
+    fresh = fresh.where(SetAside.last_at > now - SET_ASIDE_FOR).order_by(col(SetAside.last_at))
+    latest = dict(db.exec(fresh).all())
+    return [Condition(trap_id, "set_aside", why) for trap_id, why in latest.items() if trap_id]
 
 
 def _in_pictures(newest_first: Sequence[CaptureRow]) -> Iterator[tuple[str, str]]:

@@ -30,7 +30,7 @@ KINDS = {
     "settings": Kind("Settings not usable", "It runs its last good settings.", visit=False),
     "update": Kind("Update failed", "It runs what it ran before.", visit=False),
     "dropped_frames": Kind("Dropping frames", "Lower the camera’s size.", visit=False),
-    "set_aside": Kind("Messages set aside", "See the trap’s Manage page.", visit=False),
+    "set_aside": Kind("Not taken in", "See the trap’s Manage page.", visit=False),
     "threshold": Kind("Pest threshold reached", "", visit=False, urgent=True),
 }
 VISIT_KINDS = [name for name, kind in KINDS.items() if kind.visit]

@@ -8,10 +8,18 @@ from zoneinfo import ZoneInfo
 from pydantic import BaseModel
 
 from trapline.server.fleet.observations import Observation
-from trapline.server.wording import duration, local
+from trapline.server.wording import duration, local, short
 
 State = Literal[
-    "capturing", "asleep", "late", "not_capturing", "stopped", "waiting", "revoked", "imported"
+    "capturing",
+    "asleep",
+    "late",
+    "not_capturing",
+    "stopped",
+    "waiting",
+    "by_stick",
+    "revoked",
+    "imported",
 ]
 
 HEARTBEAT = timedelta(minutes=20)  # the longest that a trap which is awake stays quiet
@@ -34,6 +42,9 @@ def status_of(seen: Observation, now: datetime) -> Status:
         return Status(state="imported", label="Imported")
     if trap.revoked_at:
         return Status(state="revoked", label="Revoked")
+    if trap.last_contact is None and seen.health:
+        collected = short(seen.health.time.astimezone(zone).date())
+        return Status(state="by_stick", label=f"By stick, up to {collected}")
     if trap.last_contact is None:
         return Status(state="waiting", label="Not heard from yet")
     if seen.health and seen.health.state == "stopped":

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from sqlmodel import Session, col, select
 
 from trapline.server.context import Server
-from trapline.server.fleet.conditions import conditions_of
+from trapline.server.fleet.conditions import conditions_of, messages_set_aside
 from trapline.server.fleet.kinds import KINDS
 from trapline.server.fleet.notices import announce
 from trapline.server.fleet.observations import observe
@@ -30,7 +30,7 @@ def update_alerts(server: Server) -> None:
     with server.database.read() as db:
         traps = observe(db, db.exec(select(Trap.id)).all(), now)
         conditions = [found for seen in traps for found in conditions_of(db, seen, now)]
-        conditions += thresholds_reached(db, now)
+        conditions += [*messages_set_aside(db, now), *thresholds_reached(db, now)]
     holding = {(c.trap_id, c.kind, c.subject): sentence(c.detail) for c in conditions}
     with server.database.write() as db:
         news = []

@@ -17,6 +17,13 @@ from trapline.shared.sync.credentials import Credentials
 _MAX_GROUP_LENGTH = 64
 
 
+def group_name(typed: str) -> str:
+    group = typed.strip()
+    if len(group) > _MAX_GROUP_LENGTH or not group.isprintable():
+        raise UserError(f"a group's name is one line of up to {_MAX_GROUP_LENGTH} characters")
+    return group
+
+
 def enrol(
     server: Server,
     name: str,
@@ -30,9 +37,7 @@ def enrol(
 
     Nothing changes if `deliver` raises, so a file that cannot be written locks no trap out.
     """
-    group = group.strip()
-    if len(group) > _MAX_GROUP_LENGTH or not group.isprintable():
-        raise UserError(f"a group's name is one line of up to {_MAX_GROUP_LENGTH} characters")
+    group = group_name(group)
     credentials = credentials_for(server, name, secrets.token_hex(32), usb_only=usb_only)
     with server.database.write() as session:
         trap = trap_named(session, name) if replace else add_trap(session, name, server.clock())

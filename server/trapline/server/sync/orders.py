@@ -6,7 +6,9 @@ import re
 import secrets
 import tempfile
 import zipfile
+from collections import defaultdict
 from collections.abc import Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Literal
 
@@ -36,20 +38,35 @@ def traps_in(session: Session, name_or_group: str) -> list[Trap]:
     return [trap for trap in traps if trap.name == name_or_group] or list(traps)
 
 
-def push_settings(server: Server, traps: Sequence[Trap], table: Table, by: str) -> list[OrderRow]:
-    """`table` is laid over each trap's own trap.toml, in place of whatever was pushed before."""
+def push_settings(
+    server: Server, traps: Sequence[Trap], table: Table, by: str, *, keep_earlier: bool = False
+) -> list[OrderRow]:
+    """`table` is laid over each trap's own trap.toml, in place of whatever was pushed before or,
+    with `keep_earlier`, on top of it."""
     for section, key in _NEVER_PUSHED:
         if isinstance(table.get(section), dict) and key in table[section]:
             raise UserError(f"{section}.{key} names a file on the trap, so it cannot be pushed")
-    text = json.dumps(table, default=str)  # TOML has times, and JSON has not
-    if len(text) > MAX_SETTINGS_BYTES:
-        raise UserError(f"the settings are larger than {MAX_SETTINGS_BYTES // 1000} kB")
+    receivers: dict[str, list[Trap]] = defaultdict(list)
     with server.database.read() as session:
         for trap in traps:
+            whole = overlaid(pushed_settings(session, trap), table) if keep_earlier else table
+            text = json.dumps(whole, default=str)  # TOML has times, and JSON has not
+            if len(text) > MAX_SETTINGS_BYTES:
+                raise UserError(f"the settings are larger than {MAX_SETTINGS_BYTES // 1000} kB")
             # A trap that has not reported its own settings yet judges these for itself.
             if (running := _running_settings(session, trap)) is not None:
                 trap_settings(overlaid(running, json.loads(text)), f"on {trap.name}")
-    return _issue(server, traps, "settings", by, text)
+            receivers[text].append(trap)
+    issued = (_issue(server, same, "settings", by, text) for text, same in receivers.items())
+    return list(chain.from_iterable(issued))
+
+
+def pushed_settings(session: Session, trap: Trap) -> Table:
+    """The last that the trap runs or has yet to try."""
+    query = select(OrderRow.text).filter_by(trap_id=trap.id, kind="settings")
+    alive = col(OrderRow.state).in_(("wanted", "received", "applied"))
+    text = session.exec(query.where(alive).order_by(col(OrderRow.id).desc()).limit(1)).first()
+    return dict(json.loads(text or "{}"))
 
 
 def push_model(server: Server, traps: Sequence[Trap], packed: bytes, by: str) -> list[OrderRow]:

@@ -14,11 +14,23 @@ from trapline.server.web import monitoring
 from trapline.server.web.api import access as access_api
 from trapline.server.web.api import alerts as alerts_api
 from trapline.server.web.api import analysis as analysis_api
-from trapline.server.web.api import catch, frames, individual, individuals, taxa, trap_health, traps
+from trapline.server.web.api import (
+    catch,
+    deployments,
+    enrolment,
+    frames,
+    individual,
+    individuals,
+    orders,
+    taxa,
+    trap_health,
+    traps,
+)
 from trapline.server.web.api import exports as exports_api
 from trapline.server.web.api import fleet as fleet_api
 from trapline.server.web.api import identification as identification_api
 from trapline.server.web.api import review as review_api
+from trapline.server.web.api import updates as updates_api
 from trapline.server.web.dependencies import check_csrf
 from trapline.server.web.errors import PROBLEMS, explain_errors
 from trapline.server.web.gate import Gate
@@ -27,13 +39,16 @@ from trapline.server.web.pages import (
     alerts,
     analysis,
     api_manual,
+    enrol,
     fleet,
     identification,
     images,
     insects,
     login,
+    manage,
     review,
     trap,
+    updates,
     users,
 )
 from trapline.server.web.slow_work import SlowWork
@@ -43,14 +58,17 @@ PAGES: list[APIRouter] = [
     alerts.router,
     analysis.router,
     api_manual.router,
+    enrol.router,
     fleet.router,
     identification.router,
     images.router,
     insects.router,
     login.router,
+    manage.router,
     monitoring.router,
     review.router,
     trap.router,
+    updates.router,
     users.router,
 ]
 # Served under /api and described in /openapi.json.
@@ -66,6 +84,10 @@ API: list[APIRouter] = [
     review_api.router,
     identification_api.router,
     alerts_api.router,
+    enrolment.router,
+    deployments.router,
+    orders.router,
+    updates_api.router,
     access_api.router,
     analysis_api.router,
     exports_api.router,
@@ -73,6 +95,8 @@ API: list[APIRouter] = [
 # The start of each path that takes more than the gate's usual limit, and its own limit in bytes.
 LARGE_BODIES: dict[str, int] = {
     **identification_api.LARGE_BODIES,
+    "/orders/files/": orders.MAX_UPLOAD_BYTES,
+    "/api/orders/files/": orders.MAX_UPLOAD_BYTES,
 }
 
 # Only describes the scheme; the gate has already checked the token.

@@ -26,6 +26,7 @@ NAVIGATION = {
     ],
     "Manage": [
         Entry("Identification", "/identification", "brain"),
+        Entry("Updates", "/updates", "send", "admin"),
         Entry("People", "/users", "users", "admin"),
         Entry("API", "/api-manual", "braces"),
     ],

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Form, Query, Request, Response
 
-from trapline.server.web.api import alerts
+from trapline.server.web.api import alerts, updates
 from trapline.server.web.dependencies import Admin, Db, Id, TheServer, Viewer
 from trapline.server.web.rendering import redirect, render
 
@@ -18,6 +18,14 @@ def alerts_page(
     request: Request, db: Db, wanted: Annotated[alerts.AlertFilter, Query()]
 ) -> Response:
     return render(request, "alerts.html", wanted=wanted, listed=alerts.list_alerts(db, wanted))
+
+
+@router.get("/set-aside")
+def set_aside_page(
+    request: Request, db: Db, wanted: Annotated[updates.AsideFilter, Query()]
+) -> Response:
+    aside = updates.list_set_aside(db, wanted)
+    return render(request, "set_aside.html", wanted=wanted, aside=aside)
 
 
 @router.get("/rules")

@@ -57,7 +57,7 @@ async function draw(box) {
   const pins = given.filter((pin) => pin.latitude != null).map((pin) => ({ ...pin, at: L.latLng(pin.latitude, pin.longitude) }));
   if (!pins.length) {
     box.classList.add("empty");
-    box.append(element("p", { textContent: "To see a trap on the map, give its position on its Manage page." }));
+    box.append(element("p", { textContent: "To see a trap on the map, give its position on its Deployments page." }));
     return;
   }
   // The wheel and one finger keep scrolling the page.
