@@ -9,6 +9,7 @@ from trapline.cli.count import count
 from trapline.cli.dataset import dataset
 from trapline.cli.demo.command import demo
 from trapline.cli.detect import detect
+from trapline.cli.detectors import evaluate, train_bundled, train_detector
 from trapline.cli.export import export
 from trapline.cli.fleet import collect, enrol, push, revoke
 from trapline.cli.output import warn
@@ -53,10 +54,13 @@ app = typer.Typer(
 )
 train = typer.Typer(help="Fit a model to your own photos.", no_args_is_help=True)
 app.command()(demo)
-app.add_typer(train, name="train")
+train.command("detector")(train_detector)
+train.command("bundled")(train_bundled)
 for photo_command in (detect, count):
     app.command(rich_help_panel="Your own photos")(photo_command)
-app.command()(dataset)
+app.add_typer(train, name="train", rich_help_panel="Models")
+for model_command in (evaluate, dataset):
+    app.command(rich_help_panel="Models")(model_command)
 for trap_command in (run, check, schedule):
     app.command(rich_help_panel="On a trap")(trap_command)
 for server_command in (serve, enrol, revoke, push, collect):

@@ -1,8 +1,8 @@
 """Scoring detections against labels, as COCO matches them at IoU 0.5."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from trapline.models.labels.photo import LabelledPhoto
 from trapline.shared.vision import boxes
 from trapline.shared.vision.arrays import Floats
 from trapline.shared.vision.detections import Detections
+from trapline.shared.vision.detector import Detector
 
 MATCH_IOU = 0.5
 
@@ -63,8 +64,45 @@ class Tally:
             "f1": 2 * right / max(right + wrong + self.insects, 1),
         }
 
-    def best_threshold(self) -> float:
-        """The middle of the range in which F1 is near its best: the very best would be noise."""
-        candidates = np.arange(20, 81) / 100
-        f1 = np.array([self.at(threshold)["f1"] for threshold in candidates])
-        return round(float(np.median(candidates[f1 >= f1.max() - 0.005])), 2)
+
+@dataclass(frozen=True)
+class Trial:
+    """Labelled photos to score a detector on."""
+
+    name: str
+    photos: Sequence[LabelledPhoto]
+    # Where the labellers left small insects out, a smaller box that matches none is not judged.
+    unjudged_below_px: float = 0
+    unjudged_below_share: float = 0  # of the frame's width
+
+    def tally(self, detector: Detector, threshold: float) -> Tally:
+        return Tally.total(self._tally_of(photo, detector, threshold) for photo in self.photos)
+
+    def run(self, detector: Detector) -> dict[str, Any]:
+        return {"set": self.name, **self.tally(detector, detector.threshold).at(detector.threshold)}
+
+    @staticmethod
+    def best_threshold(trials: Sequence["Trial"], detector: Detector) -> float:
+        """The middle of the range in which mean F1 is near its best: the very best is noise."""
+        candidates = np.arange(30, 76) / 100
+        tallies = [trial.tally(detector, candidates[0]) for trial in trials]
+        f1 = np.array([np.mean([t.at(c)["f1"] for t in tallies]) for c in candidates])
+        return round(float(np.median(candidates[f1 >= f1.max() - 0.01])), 2)
+
+    def _tally_of(self, photo: LabelledPhoto, detector: Detector, threshold: float) -> Tally:
+        picture = photo.picture()
+        least_px = max(self.unjudged_below_px, self.unjudged_below_share * picture.width)
+        return Tally.of_photo(photo, detector.detect(picture, threshold), least_px)
+
+
+def score_table(rows: Sequence[Mapping[str, Any]]) -> str:
+    """In Markdown. Ratios mean nothing for photos with no insects."""
+
+    def cell(value: object, row: Mapping[str, Any]) -> str:
+        if isinstance(value, float):
+            return f"{value:.3f}" if row["insects"] else ""
+        return str(value)
+
+    lines = [list(rows[0]), ["---"] * len(rows[0])]
+    lines += [[cell(value, row) for value in row.values()] for row in rows]
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)

@@ -4,7 +4,7 @@ import filecmp
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from itertools import pairwise
@@ -69,13 +69,17 @@ class Listing:
 
 
 def photo_files(source: Path) -> list[Path]:
-    """The file itself, or the photos in a folder and below it, in the order of their names."""
+    return files_within(source, PHOTO_SUFFIXES)
+
+
+def files_within(source: Path, suffixes: Container[str]) -> list[Path]:
+    """The file itself, or such files in a folder and below it, in the order of their names."""
     if not source.exists():
         raise UserError(f"{source}: no such file or folder")
     if not source.is_dir():
         return [source]
     found = []
-    for path in _walk(source):
+    for path in _walk(source, suffixes):
         found.append(path)
         if len(found) > MAX_PHOTOS:
             raise UserError(f"{source} holds more than {MAX_PHOTOS:,} photos; take it in parts")
@@ -161,7 +165,7 @@ def _exif_time(path: Path, zone: tzinfo) -> datetime | None:
     return time.replace(microsecond=int(fraction[0].ljust(6, "0"))) if time and fraction else time
 
 
-def _walk(folder: Path) -> Iterator[Path]:
+def _walk(folder: Path, suffixes: Container[str]) -> Iterator[Path]:
     def refuse(error: OSError) -> None:
         raise error
 
@@ -170,7 +174,7 @@ def _walk(folder: Path) -> Iterator[Path]:
             f for f in folders if not f.startswith(".") and f.lower() not in _CLUTTER_FOLDERS
         ]
         for file in files:
-            if not file.startswith(".") and Path(file).suffix.lower() in PHOTO_SUFFIXES:
+            if not file.startswith(".") and Path(file).suffix.lower() in suffixes:
                 yield Path(parent, file)
 
 

@@ -18,8 +18,9 @@ def writing(canvas: Image, random: Generator) -> None:
     """Marker pen or print, from the size of an insect to that of the crop."""
     side = len(canvas)
     mask = np.zeros((side, side), np.uint8)
-    height_px = float(np.exp(random.uniform(np.log(12), np.log(130))))
+    height_px = float(np.exp(random.uniform(np.log(12), np.log(170))))
     width_px = max(1, round(height_px * random.uniform(0.05, 0.15)))
+    ink = random.uniform(120, 255)
     x, y = random.uniform(-0.1, 0.5) * side, random.uniform(0.2, 0.8) * side
     for _ in range(random.integers(1, 6)):
         if random.random() < 0.4:
@@ -32,10 +33,33 @@ def writing(canvas: Image, random: Generator) -> None:
             for _ in range(random.integers(1, 4)):
                 stroke = _curve(random, int(random.integers(2, 6))) * (0.65, 1) * height_px
                 points = (stroke + np.array([x, y - height_px / 2])).astype(np.int32)
-                cv2.polylines(mask, [points], random.random() < 0.15, 255, width_px, cv2.LINE_AA)
+                cv2.polylines(mask, [points], random.random() < 0.15, ink, width_px, cv2.LINE_AA)
+                # Ink pools where the pen comes to rest.
+                x_end, y_end = points[-1].tolist()
+                pool_px = width_px // 2 + 1, round(width_px * random.uniform(0.15, 0.6))
+                cv2.ellipse(mask, (x_end, y_end), pool_px, random.uniform(0, 180), 0, 360, 255, -1)
         x += height_px * random.uniform(0.7, 1.5)
     turn = cv2.getRotationMatrix2D((side / 2, side / 2), random.uniform(0, 360), 1)
     _tint(canvas, cv2.warpAffine(mask, turn, (side, side)), _ink(random), random.uniform(0.5, 1))
+
+
+def stamp(canvas: Image, random: Generator) -> None:
+    """The date and time that a camera writes in a corner, light with a dark rim."""
+    lines = [
+        "{}{:02}-{:02}-{:02}".format(random.choice(["", "20"]), *random.integers(60, size=3)),
+        "{:02}:{:02}:{:02}-{:02}".format(*random.integers(60, size=4)),
+    ][: random.integers(1, 3)]
+    text = np.zeros((18 * len(lines) + 2, 130), np.uint8)
+    for row, line in enumerate(lines, 1):
+        cv2.putText(text, line, (2, 18 * row - 3), cv2.FONT_HERSHEY_SIMPLEX, 0.55, 255, 1)
+    rim = cv2.dilate(text, np.ones((random.integers(2, 6),) * 2, np.uint8))
+    scale = 0.11 * 9 ** (random.random() ** 2)
+    sprite = cv2.resize(
+        np.dstack([text, text, text, rim]), None, None, scale, scale, cv2.INTER_AREA
+    )
+    corner = len(canvas) - np.array(sprite.shape[1::-1]) - random.integers(4)
+    left, top = np.where(random.random(2) < 0.6, corner, corner * random.random(2)).astype(int)
+    paste(canvas, sprite, left, top)
 
 
 def fibres(canvas: Image, random: Generator) -> None:

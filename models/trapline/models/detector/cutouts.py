@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from trapline.models.labels.photo import Label, LabelledPhoto
+from trapline.shared.simulation.insects import draw_crane_fly
 from trapline.shared.vision import boxes
 from trapline.shared.vision.arrays import Floats, Image
 from trapline.shared.vision.picture import Picture, resize
@@ -27,6 +28,12 @@ class Cutout:
         return cls(sprite, Label(hull, outlined=True))
 
 
+def drawn_crane_fly(random: np.random.Generator) -> Cutout:
+    """Its box goes round body and wings, as on screens, and leaves out the long legs."""
+    sprite, outline = draw_crane_fly(random)
+    return Cutout(sprite, Label(outline, outlined=True))
+
+
 def lone_labels(photo: LabelledPhoto, width: int, height: int) -> Iterator[Label]:
     """The insects that touch neither another one nor the frame's edge."""
     every = np.array([label.box for label in photo.labels]).reshape(-1, 4)
@@ -41,7 +48,7 @@ def debris_labels(pixels: Image, photo: LabelledPhoto) -> Iterator[Label]:
     height, width = pixels.shape[:2]
     grey = cv2.blur(cv2.cvtColor(pixels, cv2.COLOR_BGR2GRAY), (3, 3))
     card = cv2.resize(cv2.medianBlur(resize(grey, width // 8, height // 8), 15), (width, height))
-    dark = cv2.dilate((grey < card * np.float32(0.9)).astype(np.uint8), np.ones((5, 5), np.uint8))
+    dark = cv2.dilate((grey < card * np.float32(0.92)).astype(np.uint8), np.ones((5, 5), np.uint8))
     marked = np.array([label.box for label in photo.labels]).reshape(-1, 4)
     for rim in cv2.findContours(dark, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]:
         if 18 <= max(cv2.boundingRect(rim)[2:]) <= _LARGEST_PX:

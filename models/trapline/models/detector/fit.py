@@ -1,5 +1,6 @@
 """The training loop, which resumes from its checkpoint."""
 
+import copy
 import io
 import math
 from collections.abc import Iterator
@@ -14,9 +15,7 @@ from trapline.models.detector.network import DetectorNetwork, as_input
 from trapline.models.detector.samples import Sampler
 from trapline.shared.files import write_atomically
 
-BATCH = 8
-_PEAK_RATE = 2e-3
-_CHECKPOINT_EVERY = 500
+_CHECKPOINT_EVERY = 250
 _AVERAGE_EVERY = 8
 _SETTLING_FROM = 0.82
 
@@ -25,7 +24,12 @@ class Fit:
     """Step n always sees the same crops, so a resumed run ends as an unbroken one would."""
 
     def __init__(
-        self, network: DetectorNetwork, sampler: Sampler, steps: int, checkpoint: Path
+        self,
+        network: DetectorNetwork,
+        sampler: Sampler,
+        steps: int,
+        peak_rate: float,
+        checkpoint: Path,
     ) -> None:
         self._device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
         self._network = network.to(self._device, memory_format=torch.channels_last)
@@ -36,6 +40,7 @@ class Fit:
             else bool(torch.cpu.get_capabilities().get("avx512_bf16"))
         )
         self._sampler, self._steps, self._checkpoint = sampler, steps, checkpoint
+        self._peak_rate = peak_rate
         weights = [p for p in network.parameters() if p.ndim > 1]
         others = [p for p in network.parameters() if p.ndim <= 1]
         self._optimiser = torch.optim.AdamW(
@@ -56,9 +61,7 @@ class Fit:
 
     @property
     def result(self) -> DetectorNetwork:
-        network = DetectorNetwork()
-        network.load_state_dict(self._average.module.state_dict())
-        network.eval()
+        network: DetectorNetwork = copy.deepcopy(self._average.module).cpu().eval()
         return network
 
     def run(self) -> Iterator[float]:
@@ -67,14 +70,12 @@ class Fit:
             # The last steps meet what detection will: fixed batch norms and more plain photos.
             settling = self.step > _SETTLING_FROM * self._steps
             self._network.train(not settling)
-            plain_share = 0.4 if settling else 0.15
-            random = np.random.default_rng(self.step)
-            samples = [self._sampler.sample(random, plain_share=plain_share) for _ in range(BATCH)]
+            samples = self._sampler.batch(np.random.default_rng(self.step), settling)
             pixels = torch.from_numpy(np.stack([sample.pixels for sample in samples]))
             warm_up = min(1.0, (self.step + 1) / min(300, 0.1 * self._steps))
             decay = 0.505 + 0.495 * math.cos(math.pi * self.step / self._steps)
             for group in self._optimiser.param_groups:
-                group["lr"] = _PEAK_RATE * warm_up * decay
+                group["lr"] = self._peak_rate * warm_up * decay
             with torch.autocast(self._device.type, torch.bfloat16, self._half_precision):
                 maps = self._network(as_input(pixels.to(self._device)))
             loss = detection_loss(maps.float(), targets_for(samples))

@@ -10,11 +10,11 @@ _FAINTEST_CONTRAST = 22  # grey levels; haze must not erase an insect that is st
 _NOISE = np.random.default_rng(0).normal(128, 16, (768, 768, 3)).clip(0, 255).astype(np.uint8)
 
 
-def relight(crop: Image, random: Generator, lamp_spread: float) -> Image:
+def relight(crop: Image, random: Generator, lamp_spread: float, blur_share: float) -> Image:
     """`lamp_spread` is how far the colour of the light may stray, as a log ratio per channel."""
-    if random.random() < 0.3:
-        crop = cv2.GaussianBlur(crop, (0, 0), random.uniform(0.4, 1.5))
-    elif random.random() < 0.15:  # phones sharpen
+    if random.random() < blur_share:
+        crop = cv2.GaussianBlur(crop, (0, 0), 0.4 + random.random() ** 2)
+    elif random.random() < blur_share / 2:  # phones sharpen
         crop = cv2.addWeighted(crop, 1.7, cv2.blur(crop, (3, 3)), -0.7, 0)
     if random.random() < 0.85:
         crop = _recolour(crop, random, lamp_spread)
@@ -35,12 +35,20 @@ def relight(crop: Image, random: Generator, lamp_spread: float) -> Image:
     return crop
 
 
+def burn(crop: Image, random: Generator) -> Image:
+    """Overexposure: the screen goes flat, and takes the paler parts of its moths with it."""
+    screen = np.percentile(crop[::4, ::4], 60, axis=(0, 1)) + 1
+    gains = 255 / screen * random.uniform(0.97, 1.3)
+    burnt = cv2.transform(crop, np.diag(gains))
+    return cv2.convertScaleAbs(burnt, alpha=random.uniform(0.8, 1))
+
+
 def _recolour(crop: Image, random: Generator, lamp_spread: float) -> Image:
     mean = np.array(cv2.mean(crop)[:3])
     contrast = mean[1] - float(crop[::2, ::2, 1].min()) + 1
     keep = np.exp(random.normal(0, 0.15))
-    if random.random() < 0.3:
-        keep = max(random.uniform(0.2, 0.9), min(1, _FAINTEST_CONTRAST / contrast))
+    if random.random() < 0.22:
+        keep = max(random.uniform(0.3, 0.9), min(1, _FAINTEST_CONTRAST / contrast))
     elif contrast < 70:
         keep *= random.uniform(1, 1.8)
     grey = np.tile([0.114, 0.587, 0.299], (3, 1))

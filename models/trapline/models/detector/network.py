@@ -1,7 +1,11 @@
 """The detector: MobileNetV4's first stages, and a head that gives a box for each 8-pixel cell."""
 
+from typing import Self
+
 import torch
 from torch import Tensor, nn
+
+from trapline.shared.vision.arrays import Floats, Image
 
 BACKBONE = "timm/mobilenetv4_conv_small.e2400_r224_in1k"
 # The network sees (pixel − 128) / 64, which is just how int8 reads a uint8 image: no float copy.
@@ -97,6 +101,19 @@ class DetectorNetwork(nn.Module):
         coarse = self.context(self.blocks[2](fine))
         maps: Tensor = self.out(self.head(fine + nn.functional.interpolate(coarse, scale_factor=2)))
         return maps
+
+    @torch.no_grad()
+    def cells(self, pixels: Image) -> Floats:
+        """Run on one image, as the runtimes do."""
+        maps = self(as_input(torch.from_numpy(pixels[None].copy())))
+        cells: Floats = maps[0].permute(1, 2, 0).numpy()
+        return cells
+
+    def folded(self) -> Self:
+        for unit in list(self.eval().modules()):
+            if isinstance(unit, Unit):
+                unit.fold()
+        return self
 
     def load_imagenet(self) -> None:
         """Start from the published backbone, refitted to our channel order and input range."""

@@ -87,10 +87,7 @@ class _Observer(fx.Interpreter):
 @torch.no_grad()
 def quantize(network: DetectorNetwork, crops: Iterable[Image]) -> list[Operation]:
     """Calibrate on `crops`. The network's batch norms are folded away in passing."""
-    for unit in network.eval().modules():
-        if isinstance(unit, Unit):
-            unit.fold()
-    traced = fx.GraphModule(network, _UnitTracer().trace(network))
+    traced = fx.GraphModule(network, _UnitTracer().trace(network.folded()))
     observer = _Observer(traced)
     for crop in crops:
         observer.run(as_input(torch.from_numpy(crop[None])))

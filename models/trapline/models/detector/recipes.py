@@ -4,28 +4,34 @@ from dataclasses import dataclass
 
 from trapline.models.detector import clutter
 from trapline.shared.records import ModeName
+from trapline.shared.vision.detector import DetectorSettings
 
 
 @dataclass(frozen=True)
 class Recipe:
-    working_side_px: int
+    settings: DetectorSettings  # with the threshold that holds if no photos can choose one
     scale_range: tuple[float, float]
     lamp_spread: float
     clutter: tuple[tuple[clutter.Clutter, float], ...]  # each with its chance in a crop
+    crop_px: int = 192
+    plain_share: float = 0.15  # crops left as photographed
+    blur_share: float = 0.3
+    burnt_share: float = 0.0  # crops whose background is overexposed
     blank_share: float = 0.0  # crops that start from a drawn background
     paste_share: float = 0.0  # crops that get cut-outs pasted on them
+    drawn_share: float = 0.06  # of those cut-outs; so that simulated insects are found too
     debris_share: float = 0.0  # crops that get cut-outs of unmarked things
     pasted_length_px: tuple[float, float] = (22, 150)
-    most_shrink: int = 64  # however large the frame
 
 
 RECIPES: dict[ModeName, Recipe] = {
     "sticky": Recipe(
-        working_side_px=1280,
-        scale_range=(0.68, 1.25),
+        settings=DetectorSettings(threshold=0.5, working_side_px=1280, most_shrink=4),
+        scale_range=(0.8, 1.25),
         lamp_spread=0.12,
         clutter=(
             (clutter.writing, 0.1),
+            (clutter.stamp, 0.015),
             (clutter.fibres, 0.08),
             (clutter.specks, 0.12),
             (clutter.stain, 0.06),
@@ -35,17 +41,20 @@ RECIPES: dict[ModeName, Recipe] = {
             (clutter.ruler, 0.015),
             (clutter.rim, 0.02),
         ),
+        crop_px=160,
+        plain_share=0.35,
+        blur_share=0.18,
         blank_share=0.03,
-        paste_share=0.35,
-        debris_share=0.4,
-        most_shrink=4,
+        paste_share=0.3,
+        debris_share=0.45,
     ),
     "moth": Recipe(
-        working_side_px=900,
+        settings=DetectorSettings(threshold=0.5, working_side_px=900, min_length_share=0.012),
         scale_range=(0.55, 1.4),
         lamp_spread=0.18,
         clutter=(
             (clutter.writing, 0.08),
+            (clutter.stamp, 0.12),
             (clutter.fibres, 0.12),
             (clutter.specks, 0.35),
             (clutter.stain, 0.25),
@@ -57,10 +66,12 @@ RECIPES: dict[ModeName, Recipe] = {
         ),
         blank_share=0.4,
         paste_share=0.8,
+        drawn_share=0.12,
+        burnt_share=0.2,
         pasted_length_px=(13, 170),
     ),
     "duct": Recipe(
-        working_side_px=320,
+        settings=DetectorSettings(threshold=0.5, working_side_px=320),
         scale_range=(0.6, 1.4),
         lamp_spread=0.15,
         clutter=((clutter.fibres, 0.2), (clutter.specks, 0.3), (clutter.stain, 0.2)),

@@ -9,20 +9,22 @@ from numpy.random import Generator
 
 from trapline.models.detector import cutouts
 from trapline.models.detector.cutouts import Cutout
-from trapline.models.detector.light import relight
+from trapline.models.detector.light import burn, relight
 from trapline.models.detector.recipes import RECIPES
-from trapline.models.labels.photo import Label, LabelledPhoto
+from trapline.models.labels.photo import Label, LabelledPhoto, LabelledSet
 from trapline.shared.records import ModeName
 from trapline.shared.simulation.insects import draw_fly, draw_moth, paste
 from trapline.shared.vision import boxes
 from trapline.shared.vision.arrays import Flags, Floats, Image
-from trapline.shared.vision.geometry import HANDOVER_PX, PYRAMID_STEP, shrink_factor
-from trapline.shared.vision.picture import Picture, resize
+from trapline.shared.vision.geometry import HANDOVER_PX, PYRAMID_STEP
+from trapline.shared.vision.picture import resize
 
-CROP_PX = 192
+_BATCH_PIXELS = 12 * 160**2
 _SMALLEST_PX = 7
+_WHOLE_SHARE, _SLIVER_SHARE = 0.65, 0.42  # of an insect that the edge cuts
 _COARSE_SHARE = 0.025
-_DRAWN_INSECTS = 60  # so that the simulated traps' insects are found too
+_GIANT_SHARE = 0.05  # of pasted moths, so that a wing or an antenna is not taken for an insect
+_DRAWN_INSECTS = 60
 
 
 @dataclass(frozen=True)
@@ -41,50 +43,57 @@ class _Source:
     boxes: Floats
     ignored: Flags
     outlined: bool
+    anchors: Floats  # the insects, and the unmarked things that look most like them
+    # Sets differ in how tightly they box and in what they leave out, so cut-outs stay in theirs.
+    insects: list[Cutout]
+    debris: list[Cutout]
 
 
 class Sampler:
     def __init__(
         self,
         mode: ModeName,
-        sets: Sequence[Sequence[LabelledPhoto]],
+        sets: Sequence[LabelledSet],
         portraits: Sequence[Cutout] = (),
     ) -> None:
         self._mode, self._recipe = mode, RECIPES[mode]
-        self._pools: list[list[Cutout]] = []
-        self._debris: list[list[Cutout]] = []
+        self._portraits = list(portraits)
         self._sources: list[_Source] = []
         weights: list[float] = []
-        for photos in sets:
+        for labelled in sets:
             pool: list[Cutout] = []
             debris: list[Cutout] = []
-            sources = [self._load(photo, pool, debris) for photo in photos]
-            self._debris += [debris] if debris else []
+            sources = [
+                self._load(photo, pool, debris, labelled.thorough) for photo in labelled.photos
+            ]
             counts = np.array([len(source.boxes) for source in sources])
             # A small set from another kind of trap must not drown in a large one.
             share = np.sqrt(counts + 10)
-            weights += list(share / share.sum() * (counts.sum() + 1) ** 0.2)
+            weights += list(share / share.sum() * (counts.sum() + 1) ** 0.15)
             self._sources += sources
-            self._pools.append(pool)
         self._weights = np.cumsum(weights) / np.sum(weights)
-        self._pools = [pool for pool in (*self._pools, list(portraits)) if pool]
-        random, draw = np.random.default_rng(0), draw_moth if mode == "moth" else draw_fly
-        self._drawn = [Cutout.of_sprite(draw(random, 96)) for _ in range(_DRAWN_INSECTS)]
-        self._flies = [Cutout.of_sprite(draw_fly(random, 64)) for _ in range(_DRAWN_INSECTS)]
+        random = np.random.default_rng(0)
+        self._drawn = [
+            [Cutout.of_sprite(draw(random, length_px)) for _ in range(_DRAWN_INSECTS)]
+            for draw, length_px in ((draw_moth if mode == "moth" else draw_fly, 96), (draw_fly, 64))
+        ]
+        if mode == "moth":
+            self._drawn += 2 * [[cutouts.drawn_crane_fly(random) for _ in range(_DRAWN_INSECTS)]]
 
-    def _load(self, photo: LabelledPhoto, pool: list[Cutout], debris: list[Cutout]) -> _Source:
-        picture = Picture.open(photo.path)
-        shrink = shrink_factor(picture.width, picture.height, self._recipe.working_side_px)
-        shrink = min(shrink, self._recipe.most_shrink)
+    def _load(
+        self, photo: LabelledPhoto, pool: list[Cutout], debris: list[Cutout], thorough: bool
+    ) -> _Source:
+        picture = photo.picture()
+        shrink = self._recipe.settings.shrink_for(picture)
         if self._recipe.paste_share:
             lift = cutouts.solid_from_box if self._mode == "moth" else cutouts.silhouette
             for label in cutouts.lone_labels(photo, picture.width, picture.height):
                 if boxes.lengths(label.box) >= 24 and (cutout := lift(picture.pixels(), label)):
                     pool.append(cutout)
-        if self._recipe.debris_share:
-            for label in cutouts.debris_labels(picture.pixels(), photo):
-                if cutout := cutouts.silhouette(picture.pixels(), label):
-                    debris.append(cutout)
+        unmarked = []
+        if self._recipe.debris_share and thorough:
+            unmarked = list(cutouts.debris_labels(picture.pixels(), photo))
+            debris += filter(None, (cutouts.silhouette(picture.pixels(), u) for u in unmarked))
         levels = [picture.resized(picture.width // shrink, picture.height // shrink)]
         for _ in range(2):
             levels.append(resize(levels[-1], levels[-1].shape[1] // 2, levels[-1].shape[0] // 2))
@@ -92,31 +101,37 @@ class Sampler:
         every = np.array([label.box for label in labels], np.float32).reshape(-1, 4)
         ignored = np.array([label.ignored for label in labels], bool)
         outlined = all(label.outlined or label.ignored for label in labels)
-        return _Source(levels, labels, every, ignored, outlined)
+        unmarked.sort(key=lambda label: -float(boxes.areas(label.box)))
+        anchors = np.vstack([every, *(u.box / shrink for u in unmarked[: len(labels) + 20])])
+        return _Source(levels, labels, every, ignored, outlined, anchors, pool, debris)
 
-    def sample(
-        self, random: Generator, side_px: int = CROP_PX, plain_share: float = 0.15
-    ) -> Sample:
+    def batch(self, random: Generator, settling: bool = False) -> list[Sample]:
+        """While settling, more of the crops are as detection will meet them."""
+        plain_share = self._recipe.plain_share * (1.6 if settling else 1)
+        count = _BATCH_PIXELS // self._recipe.crop_px**2
+        return [self.sample(random, plain_share) for _ in range(count)]
+
+    def sample(self, random: Generator, plain_share: float) -> Sample:
         """`plain_share` of the crops are left as photographed, but for their pose and scale."""
-        recipe = self._recipe
+        recipe, side_px = self._recipe, self._recipe.crop_px
         plain = random.random() < plain_share
+        source = self._sources[int(np.searchsorted(self._weights, random.random()))]
         if not plain and random.random() < recipe.blank_share:
-            pixels, found, ignored = (
-                self._blank(random, side_px),
-                np.zeros((0, 4)),
-                np.zeros((0, 4)),
-            )
+            pixels = self._blank(random, side_px)
+            found = ignored = np.zeros((0, 4))
         else:
-            pixels, found, ignored = self._crop(random, side_px)
+            pixels, found, ignored = self._crop(source, random, side_px)
         if not plain:
-            pixels, found = self._altered(pixels, found, random)
+            pixels, found = self._altered(source, pixels, found, random)
         clipped = np.clip(found, 0, side_px)
-        whole = boxes.areas(clipped) >= 0.5 * boxes.areas(found)
-        whole &= boxes.lengths(clipped) >= _SMALLEST_PX
-        unsure = np.concatenate([ignored, clipped[~whole & (boxes.areas(clipped) > 0)]])
+        in_view = boxes.areas(clipped) / np.maximum(boxes.areas(found), 1e-6)
+        whole = (in_view >= _WHOLE_SHARE) & (boxes.lengths(clipped) >= _SMALLEST_PX)
+        unsure = np.concatenate([ignored, clipped[~whole & (in_view > _SLIVER_SHARE)]])
         return Sample(pixels, clipped[whole].astype(np.float32), unsure)
 
-    def _altered(self, pixels: Image, found: Floats, random: Generator) -> tuple[Image, Floats]:
+    def _altered(
+        self, source: _Source, pixels: Image, found: Floats, random: Generator
+    ) -> tuple[Image, Floats]:
         recipe, crowded = self._recipe, len(found) > 4
         for draw, chance in recipe.clutter:
             if random.random() < chance:
@@ -132,25 +147,29 @@ class Sampler:
                         break
         if not crowded and random.random() < recipe.paste_share:
             for _ in range(random.integers(1, 6)):
-                real = self._pools and random.random() > 0.06
-                pools = self._pools if real else [self._drawn, self._flies]
+                pools = [pool for pool in (source.insects, self._portraits) if pool]
+                if not pools or random.random() < recipe.drawn_share:
+                    pools = self._drawn
                 found = np.vstack([found, self._paste(pixels, found, pools, random)])
-        if not crowded and self._debris and random.random() < recipe.debris_share:
+        if not crowded and source.debris and random.random() < recipe.debris_share:
             for _ in range(random.integers(1, 6)):
-                self._paste(pixels, found, self._debris, random, shortest_px=12)
-        return relight(pixels, random, recipe.lamp_spread), found
+                self._paste(pixels, found, [source.debris], random, shortest_px=12)
+        if random.random() < recipe.burnt_share:
+            pixels = burn(pixels, random)
+        return relight(pixels, random, recipe.lamp_spread, recipe.blur_share), found
 
-    def _crop(self, random: Generator, side_px: int) -> tuple[Image, Floats, Floats]:
-        source = self._sources[int(np.searchsorted(self._weights, random.random()))]
+    def _crop(
+        self, source: _Source, random: Generator, side_px: int
+    ) -> tuple[Image, Floats, Floats]:
         scale = _log_uniform(random, *self._recipe.scale_range)
         if random.random() < _COARSE_SHARE:
             scale /= PYRAMID_STEP
         height, width = source.levels[0].shape[:2]
         centre = random.random(2) * (width, height)
-        if len(source.boxes) and random.random() < 0.8:
+        if len(source.anchors) and random.random() < 0.88:
             # Large insects are rare, so they are chosen more often.
-            odds = np.cumsum(boxes.lengths(source.boxes) ** 0.3)
-            chosen = source.boxes[np.searchsorted(odds, random.random() * odds[-1])]
+            odds = np.cumsum(boxes.lengths(source.anchors) ** 0.3)
+            chosen = source.anchors[np.searchsorted(odds, random.random() * odds[-1])]
             scale = min(scale, 1.4 * HANDOVER_PX / float(boxes.lengths(chosen)))
             slack = max(side_px / scale - float(boxes.lengths(chosen)), 20) / 2
             centre = boxes.centres(chosen) + random.uniform(-slack, slack, 2)
@@ -188,8 +207,10 @@ class Sampler:
         shortest = shortest_px or shortest
         if self._mode == "moth":
             length_px = _log_uniform(random, shortest, min(longest, 1.6 * own_px))
+            if random.random() < _GIANT_SHARE:
+                length_px = own_px * random.uniform(1.6, 3)
         else:  # a midge blown up to a blowfly's size would be a blur
-            length_px = float(np.clip(own_px * _log_uniform(random, 0.55, 1.4), shortest, longest))
+            length_px = float(np.clip(own_px * _log_uniform(random, 0.7, 1.35), shortest, longest))
         centre = random.uniform(0, len(pixels), 2)
         if len(found) and random.random() < 0.25:  # touching another
             other = found[random.integers(len(found))]
@@ -197,6 +218,8 @@ class Sampler:
             centre = boxes.centres(other) + np.array([apart.real, apart.imag])
         sprite, scale = cutout.sprite, length_px / own_px
         matrix = _pose(random, scale, any_angle=cutout.label.outlined)
+        if self._mode == "moth" and random.random() < 0.25:  # slender kinds are few in the photos
+            matrix = matrix * random.permutation([1, random.uniform(0.35, 0.8)])
         side_px = int(max(sprite.shape[:2]) * scale * 1.5) + 2
         offset = side_px / 2 - matrix @ boxes.centres(cutout.label.box)
         corner = np.round(centre - side_px / 2)
@@ -219,14 +242,14 @@ class Sampler:
         if self._mode == "moth":
             mix[:3] *= np.exp(random.normal(0.1, 0.25) + random.normal(0, 0.08, (3, 1)))
             if random.random() < 0.2:  # pale moths barely differ from the screen
-                paleness = random.uniform(0.2, 0.6)
+                paleness = random.uniform(0.2, 0.7)
                 mix[:3] *= 1 - paleness
                 mix[:3, 3] = paleness * random.uniform(0.65, 0.95, 3)
         else:
             mix[:3, 3] = np.sort(random.uniform(0, 0.25, 3)) * random.random()
-            mix *= random.uniform(0.55, 1.1)
-            if random.random() < 0.5:
-                sprite = cv2.GaussianBlur(sprite, (0, 0), random.uniform(0.4, 1.1))
+            mix *= random.uniform(0.7, 1.1)
+            if random.random() < self._recipe.blur_share:
+                sprite = cv2.GaussianBlur(sprite, (0, 0), random.uniform(0.4, 1.0))
         return cv2.transform(sprite, mix)
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from trapline.shared.vision.arrays import Floats
+from trapline.shared.vision.picture import EncodedPicture, Picture
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,19 @@ class Label:
 class LabelledPhoto:
     path: Path
     labels: list[Label] = field(default_factory=list)
+    embedded: bytes | None = None  # the photo, where `path` is a drawing that holds it
+
+    def picture(self) -> EncodedPicture:
+        return EncodedPicture(self.embedded) if self.embedded else Picture.open(self.path)
 
     def boxes(self, ignored: bool = False) -> Floats:
         chosen = [label.box for label in self.labels if label.ignored == ignored]
         return np.array(chosen, np.float32).reshape(-1, 4)
+
+
+@dataclass(frozen=True)
+class LabelledSet:
+    """Photos that were labelled in one manner."""
+
+    photos: list[LabelledPhoto]
+    thorough: bool = True  # what is not marked is no insect

@@ -67,6 +67,27 @@ def draw_fly(random: np.random.Generator, length_px: float) -> Image:
     return pen.sprite(length_px)
 
 
+def draw_crane_fly(random: np.random.Generator) -> tuple[Image, Floats]:
+    """A slender fly at rest on long legs, and the outline of its body and wings."""
+    pen = _Pen(0)
+    body = np.array([35, 55, 80]) * random.uniform(0.4, 1.8) + random.uniform(0, 15, 3)
+    slender, span = random.uniform(0.025, 0.055), random.uniform(0.35, 0.55)
+    spread = random.choice([random.uniform(1.5, 2.2), random.uniform(2.5, 3.1)])
+    for side in (-1, 1):
+        turn = side * (spread + random.normal(0, 0.08))
+        x, y = 0.15 + span / 2 * np.cos(turn), span / 2 * np.sin(turn)
+        pen.oval(x, y, (span / 2, 0.06), body + 20, turn, alpha=random.uniform(45, 190))
+    pen.oval(-0.12, 0, (0.27, slender), body * 1.2)
+    pen.oval(0.17, 0, (0.09, slender * 1.4), body)
+    pen.oval(0.29, 0, (0.035, 0.03), body * 0.6)
+    outline = cv2.convexHull(cv2.findNonZero(pen.canvas[..., 3])).reshape(-1, 2) + 0.5
+    for angle in np.outer((-1, 1), (0.55, 1.5, 2.4)).ravel():
+        knee = 0.15 + 0.4 * np.exp(1j * (angle + random.normal(0, 0.2)))
+        foot = knee + 0.5 * np.exp(1j * (angle + random.normal(0, 0.6)))
+        pen.line([(0.15, 0), (knee.real, knee.imag), (foot.real, foot.imag)], body, 1)
+    return cv2.cvtColor(pen.canvas, cv2.COLOR_RGBA2mRGBA), outline
+
+
 def draw_moth(random: np.random.Generator, length_px: float) -> Image:
     """A resting moth, as premultiplied B, G, R, A that just fills its box."""
     pen = _Pen(random.uniform(0, 2 * np.pi))

@@ -50,8 +50,7 @@ class Catch(Struct):
         tracks = self.tracker.tracks
         now = sight.looks_at(tracks["box"])
         if now is not None:
-            faint = looks.strength(now, tracks["look"]) < 0.15
-            tracks["occupied"] = np.where(faint, 0, looks.correlation(now, tracks["look"]))
+            tracks["occupied"] = looks.occupancy(now, tracks["look"])
 
     def advance(
         self, rules: Rules, sight: Sight, moment: Moment, threshold: float

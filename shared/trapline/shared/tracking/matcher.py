@@ -11,7 +11,6 @@ from trapline.shared.vision.arrays import Floats
 
 BUNDLE_KIND, BUNDLE_NAME = "matcher", "sticky-matcher"
 REACH_LENGTHS = 8  # the furthest move that is considered
-GEOMETRY_INPUTS = 3
 
 
 class Logistic(Struct, frozen=True):
@@ -36,9 +35,7 @@ class Matcher(Struct, frozen=True):
         if appearance is None:
             logit = self.blind.logit(geometry)
         else:
-            inputs = np.column_stack(
-                [geometry, self.similarity.logit(appearance), occupancy(occupied)]
-            )
+            inputs = seeing_inputs(geometry, self.similarity.logit(appearance), occupied)
             logit = self.seeing.logit(inputs)
         result: Floats = 1 / (1 + np.exp(-np.clip(logit, -30, 30)))
         return result
@@ -58,7 +55,6 @@ def appearance_of(old_looks: Floats, new_looks: Floats) -> Floats:
     return result
 
 
-def occupancy(occupied: Floats) -> Floats:
-    """Only a high correlation says anything: an empty place gives any low one."""
-    result: Floats = np.clip(occupied, 0, 1) ** 4
-    return result
+def seeing_inputs(geometry: Floats, similarity: Floats, occupied: Floats) -> Floats:
+    # Only a high correlation says that a place is occupied: an empty one gives any low value.
+    return np.column_stack([geometry, similarity, np.clip(occupied, 0, 1) ** 4])

@@ -13,7 +13,7 @@ from trapline.shared.settings.counting import CountingSettings
 from trapline.shared.vision import boxes
 from trapline.shared.vision.arrays import Flags, Floats, Image
 from trapline.shared.vision.detections import Detections
-from trapline.shared.vision.geometry import HANDOVER_PX, PYRAMID_STEP, shrink_factor
+from trapline.shared.vision.geometry import HANDOVER_PX, PYRAMID_STEP
 from trapline.shared.vision.picture import Picture, resize
 from trapline.shared.vision.runtime import LiteRtNetwork, Network, OnnxNetwork
 from trapline.shared.vision.tiling import Window, distinct, scan
@@ -31,6 +31,11 @@ class DetectorSettings(msgspec.Struct, frozen=True):
     working_side_px: Annotated[int, msgspec.Meta(ge=64)]
     most_shrink: Annotated[int, msgspec.Meta(ge=1)] = 64
     min_length_share: float = 0.0  # of the frame's longer side; smaller things are passed over
+
+    def shrink_for(self, picture: Picture) -> int:
+        """The largest whole factor that leaves the longer side at its working size or more."""
+        shrink = max(picture.width, picture.height) // self.working_side_px
+        return min(max(1, shrink), self.most_shrink)
 
 
 @dataclass(frozen=True)
@@ -73,9 +78,9 @@ class Detector:
             network = OnnxNetwork(bundle.read(ONNX_FILE))
         return cls(network, bundle.settings(DetectorSettings), counting)
 
-    def detect(self, picture: Picture) -> Detections:
+    def detect(self, picture: Picture, threshold: float | None = None) -> Detections:
         """The insects in a photo, in its upright pixels."""
-        view, found = self.survey(picture, self.view(picture), self.threshold)
+        view, found = self.survey(picture, self.view(picture), threshold or self.threshold)
         return view.to_frame(found)
 
     def view(self, picture: Picture, shrink: int | None = None) -> View:
@@ -119,8 +124,7 @@ class Detector:
         return found
 
     def _usual_shrink(self, picture: Picture) -> int:
-        shrink = shrink_factor(picture.width, picture.height, self._model.working_side_px)
-        shrink = min(shrink, self._model.most_shrink)
+        shrink = self._model.shrink_for(picture)
         if self._counting.px_per_mm and self._counting.min_length_mm:
             shortest_px = self._counting.min_length_mm * self._counting.px_per_mm
             shrink = min(shrink, max(1, int(shortest_px / _SHARP_LENGTH_PX)))

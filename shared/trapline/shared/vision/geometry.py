@@ -16,8 +16,3 @@ USUAL_SIDE_PX = 36.0
 # Insects longer than this are left to a pass over the frame shrunk by PYRAMID_STEP.
 HANDOVER_PX = 120
 PYRAMID_STEP = 4
-
-
-def shrink_factor(width: int, height: int, working_side_px: int) -> int:
-    """The largest whole factor that leaves the longer side at `working_side_px` or more."""
-    return max(1, max(width, height) // working_side_px)

@@ -54,6 +54,11 @@ def strength(now: Floats, before: Floats) -> Floats:
     return result
 
 
+def occupancy(now: Floats, before: Floats) -> Floats:
+    """Their correlation, unless what is left is too faint to be the same thing."""
+    return np.where(strength(now, before) < 0.15, 0, correlation(now, before))
+
+
 def contrast(looks: Floats) -> Floats:
     result: Floats = _pattern(looks).std(1)
     return result

@@ -1,0 +1,7 @@
+"""The function that remakes each bundled model from the public data, imported when it is run."""
+
+BUILDERS = {
+    "sticky-detector": "trapline.models.detector.bundled:sticky_detector",
+    "moth-detector": "trapline.models.detector.bundled:moth_detector",
+    "sticky-matcher": "trapline.models.matcher.bundled:sticky_matcher",
+}

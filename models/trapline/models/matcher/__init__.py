@@ -1,0 +1,1 @@
+"""Fitting the sticky card's matcher on insects lifted from real photos."""
