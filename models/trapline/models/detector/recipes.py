@@ -15,6 +15,7 @@ class Recipe:
     clutter: tuple[tuple[clutter.Clutter, float], ...]  # each with its chance in a crop
     crop_px: int = 192
     plain_share: float = 0.15  # crops left as photographed
+    whole_share: float = 0.5  # of an insect that the edge cuts, for it to be found
     blur_share: float = 0.3
     burnt_share: float = 0.0  # crops whose background is overexposed
     blank_share: float = 0.0  # crops that start from a drawn background
@@ -43,6 +44,7 @@ RECIPES: dict[ModeName, Recipe] = {
         ),
         crop_px=160,
         plain_share=0.35,
+        whole_share=0.65,
         blur_share=0.18,
         blank_share=0.03,
         paste_share=0.3,

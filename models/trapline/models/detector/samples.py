@@ -21,7 +21,6 @@ from trapline.shared.vision.picture import resize
 
 _BATCH_PIXELS = 12 * 160**2
 _SMALLEST_PX = 7
-_WHOLE_SHARE, _SLIVER_SHARE = 0.65, 0.42  # of an insect that the edge cuts
 _COARSE_SHARE = 0.025
 _GIANT_SHARE = 0.05  # of pasted moths, so that a wing or an antenna is not taken for an insect
 _DRAWN_INSECTS = 60
@@ -125,8 +124,8 @@ class Sampler:
             pixels, found = self._altered(source, pixels, found, random)
         clipped = np.clip(found, 0, side_px)
         in_view = boxes.areas(clipped) / np.maximum(boxes.areas(found), 1e-6)
-        whole = (in_view >= _WHOLE_SHARE) & (boxes.lengths(clipped) >= _SMALLEST_PX)
-        unsure = np.concatenate([ignored, clipped[~whole & (in_view > _SLIVER_SHARE)]])
+        whole = (in_view >= recipe.whole_share) & (boxes.lengths(clipped) >= _SMALLEST_PX)
+        unsure = np.concatenate([ignored, clipped[~whole & (in_view > recipe.whole_share - 0.25)]])
         return Sample(pixels, clipped[whole].astype(np.float32), unsure)
 
     def _altered(
