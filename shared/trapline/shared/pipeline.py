@@ -51,7 +51,9 @@ class Pipeline:
         else:
             from trapline.shared.modes.still import StillCounter
 
-            self._counter = StillCounter(mode, counting, first_capture, first_individual, crops)
+            self._counter = StillCounter(
+                mode, counting, self.site.zone, first_capture, first_individual, crops
+            )
 
     def process(self, frame: Frame) -> Step:
         """The frame's capture, and each individual that it changes."""

@@ -36,7 +36,9 @@ def summarise(
     if mode == "sticky":
         summary["cards"] = _cards(usable, counted, zone)
     elif mode == "moth":
-        summary["nights"] = _nights(ordered, counted, zone)
+        summary["nights"] = nights = _nights(ordered, counted, zone)
+        # This leaves out what only a test shot on another day has seen.
+        summary["individuals"] = sum(night["individuals"] or 0 for night in nights)
     else:
         summary |= _passages(counted)
     return summary

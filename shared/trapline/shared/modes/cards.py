@@ -23,7 +23,7 @@ from trapline.shared.vision.usability import ENOUGH_MARKS
 from trapline.shared.vision.watcher import Sight
 
 _PROVING_HITS = 8
-_MOST_DOUBTED_CAPTURES = 500
+_MOST_DOUBTED_CAPTURES = 150
 _ENOUGH_BLIND_MARKS = 6  # without pixels, a few boxes may all be missed by chance
 
 
@@ -34,6 +34,7 @@ class Cards(Struct):
     current: Catch | None = None
     previous: Catch | None = None
     doubted: list[Capture] = []
+    proven: bool = False  # the current card has been seen clearly
     told: bool = False
 
     def catch_for(
@@ -51,6 +52,8 @@ class Cards(Struct):
             return catch, []
         if self.previous is not None and _line_up(self.previous, sight, sure):
             return self._take_back(catch, self.previous, reporter)
+        if sight.unveiled and not self.proven:  # the card's watch really starts here
+            return self._take_back(catch, Catch.starting(capture.number, 0), reporter)
         # A press of the button while the old card is still up must not count its insects twice.
         if _emptied(catch, sight, sure, 1 if self.told else ENOUGH_MARKS) and not _line_up(
             catch, sight, sure
@@ -64,18 +67,18 @@ class Cards(Struct):
             self.told = False
         proven = np.count_nonzero(tracks["counted"] & (tracks["hits"] >= _PROVING_HITS))
         if proven >= ENOUGH_MARKS or len(self.doubted) >= _MOST_DOUBTED_CAPTURES:
-            self.previous, self.doubted = None, []
+            self.previous, self.doubted, self.proven = None, [], True
         return catch, []
 
     def note(self, capture: Capture) -> None:
-        if self.previous is not None:
+        if capture.card is not None and not self.proven:
             self.doubted.append(capture)
 
     def close(self, reporter: Reporter) -> None:
         if self.current is not None:
             reporter.close(self.current, self.current.tracker.tracks)
             self.first_id = self.current.tracker.next_id
-        self.current, self.previous, self.doubted = None, None, []
+        self.current, self.previous, self.doubted, self.proven = None, None, [], False
 
     def redate(self, times: Mapping[int, datetime]) -> None:
         self.doubted = [
@@ -93,7 +96,7 @@ class Cards(Struct):
 
     def _change(self, old: Catch, capture: Capture, reporter: Reporter) -> Catch:
         reporter.close(old, old.tracker.tracks)
-        self.previous, self.doubted, self.told = old, [], False
+        self.previous, self.doubted, self.proven, self.told = old, [], False, False
         self.current = Catch.starting(capture.number, old.tracker.next_id)
         return self.current
 
@@ -103,11 +106,18 @@ class Cards(Struct):
         false.tracker.tracks["counted"] = False
         reporter.close(false, false.tracker.tracks)
         old.tracker.next_id = false.tracker.next_id
+        hidden = old is self.previous
         revised = [
-            replace(c, unusable="blocked" if c.in_view else "fogged", card=old.first_capture,
-                    in_view=0, covered=0.0)
+            replace(
+                c,
+                unusable="blocked" if c.in_view and hidden else "fogged",
+                card=old.first_capture,
+                in_view=0,
+                covered=0.0,
+            )
             for c in self.doubted
-        ]  # fmt: skip
+        ]
+        self.proven = hidden
         self.current, self.previous, self.doubted = old, None, []
         return old, revised
 

@@ -10,6 +10,7 @@ from trapline.shared.vision.arrays import Flags, Floats, Integers
 
 MAX_GAP_S = 60  # or _MAX_GAP_INTERVALS, if frames are further apart
 _MAX_GAP_INTERVALS = 3.5
+_BRIEF_S = 10
 _BREAK_S = 3600  # across a longer pause, only an insect that has not stirred is the same one
 # Two sightings of one moth differ by about this much.
 _SIZE_SPREAD, _SHADE_SPREAD, _HUE_SPREAD, _SHAPE_SPREAD = 0.2, 0.13, 0.045, 0.3
@@ -40,6 +41,8 @@ class MothRules:
         distance = np.hypot(*(boxes.centres(a) - boxes.centres(b)).T)
         cost = 0.35 + 0.2 * np.log1p(2 * distance / reach) + 0.16 * _unlikeness(tracks, seen, i, j)
         cost += 0.1 * np.log(np.maximum(gap_s, 1e-3) / max(seen.interval_s, 1e-3)).clip(0, 2)
+        # The longer the gap, the likelier that one moth left and another came.
+        cost += 0.06 * np.log(np.maximum(gap_s / _BRIEF_S, 1))
         if seen.looks is None:
             cost += 0.15
         else:

@@ -15,6 +15,7 @@ MIN_HITS = 4
 CARD_FULL_SHARE = 0.2  # of the card under insects' boxes; beyond it they start to hide each other
 _GRACE_FRAMES = 4  # a short track counts until it has been missed this often in a row
 _YOUNG_HITS = (3, 40)
+_SURE_OF_A_MOVE, _STRUGGLING_HITS = 0.95, 12
 
 
 class StickyRules:
@@ -38,6 +39,10 @@ class StickyRules:
         i, j, chance = self._moves(
             tracks[old], seen.boxes[new], looks, np.full(len(new), seen.now_s)
         )
+        if seen.looks is None:
+            # It may only have been overlooked. Unless it is new and still struggling, time will
+            # tell, and the two tracks are merged then.
+            chance *= (chance > _SURE_OF_A_MOVE) & (tracks["hits"][old[i]] < _STRUGGLING_HITS)
         return Links.joined([stays, Links(old[i], new[j], 1.5 - np.minimum(chance, 0.9))])
 
     def merges(self, tracks: Tracks, seen: Seen) -> tuple[Integers, Integers]:

@@ -1,7 +1,7 @@
 """Counting on a card or a screen: watch the frame, advance the tracks, report what changed."""
 
 from collections.abc import Mapping
-from datetime import UTC, datetime
+from datetime import UTC, datetime, tzinfo
 
 import numpy as np
 from msgspec import Struct
@@ -12,6 +12,7 @@ from trapline.shared.frames import Frame, Step
 from trapline.shared.modes.cards import Cards
 from trapline.shared.modes.moth import MothRules
 from trapline.shared.modes.sticky import StickyRules
+from trapline.shared.nights import night_of
 from trapline.shared.records import Capture, ModeName, Unusable
 from trapline.shared.settings.counting import CountingSettings
 from trapline.shared.tracking.catch import Moment
@@ -40,11 +41,12 @@ class StillCounter:
         self,
         mode: ModeName,
         counting: CountingSettings,
+        zone: tzinfo,
         first_capture: int,
         first_individual: int,
         crops: bool,
     ) -> None:
-        self._mode, self._counting, self._crops = mode, counting, crops
+        self._mode, self._counting, self._zone, self._crops = mode, counting, zone, crops
         self._rules: Rules = StickyRules() if mode == "sticky" else MothRules()
         self._detector = Detector.load(mode, counting)
         self._watcher = Watcher(self._detector)
@@ -52,6 +54,7 @@ class StillCounter:
 
     def process(self, frame: Frame) -> Step:
         state, time = self._state, frame.time.timestamp()
+        last_night = self.finish().records if self._starts_a_night(frame.time) else []
         source = frame.given or frame.picture
         capture = Capture(
             number=state.next_capture,
@@ -68,10 +71,12 @@ class StillCounter:
         state.next_capture, state.last_time = capture.number + 1, time
         if isinstance(sight, str):
             card = state.cards.current.first_capture if state.cards.current else None
-            return Step([replace(capture, unusable=sight, card=self._card(card))])
+            return Step([*last_night, replace(capture, unusable=sight, card=self._card(card))])
 
         if not self._rules.has_cards and not self._recent(time):
-            interval_s = max(interval_s, 2 * self._rules.patience_s)  # as between two nights
+            interval_s = max(
+                interval_s, 2 * self._rules.patience_s
+            )  # as between two spells of light
         state.now_s += interval_s
         state.last_usable = capture.number, time
         size = capture.width, capture.height
@@ -102,7 +107,8 @@ class StillCounter:
             covered=round(min(1.0, float(boxes.areas(sure.boxes).sum()) / area), 3),
         )
         state.cards.note(capture)
-        return Step([*revised, capture, *reporter.individuals.values()], reporter.images, sightings)
+        records = [*last_night, *revised, capture, *reporter.individuals.values()]
+        return Step(records, reporter.images, sightings)
 
     def finish(self) -> Step:
         reporter = self._reporter()
@@ -146,6 +152,14 @@ class StillCounter:
     def _recent(self, time: float) -> bool:
         last = self._state.last_usable
         return last is not None and time - last[1] <= self._rules.patience_s
+
+    def _starts_a_night(self, time: datetime) -> bool:
+        """Each night is a sample of its own, unless the screen was watched right through noon."""
+        last = self._state.last_usable
+        if self._rules.has_cards or last is None or self._recent(time.timestamp()):
+            return False
+        before = datetime.fromtimestamp(last[1], UTC)
+        return night_of(time, self._zone) != night_of(before, self._zone)
 
     def _card(self, first_capture: int | None) -> int | None:
         return first_capture if self._rules.has_cards else None

@@ -38,6 +38,7 @@ class Comparison:
     other_colour: float  # the share of the frame whose colour has changed
     paler: bool
     softer: bool  # fine detail has faded more than coarse
+    clearer: bool  # what was faint then is sharp now
     grain: float  # the share of the background's fine texture that is left
 
     @classmethod
@@ -62,6 +63,7 @@ class Comparison:
             len(corners), gone, strength, changed[rows, columns], float(changed.mean()),
             paler=cv2.mean(glance.colours)[0] > cv2.mean(colours)[0] + 10,
             softer=coarse > 1.6 * fine,
+            clearer=fine > 1.45 and likeness > 0.3,
             grain=(grain_of(glance) + 0.05) / (grain + 0.05),
         )  # fmt: skip
 

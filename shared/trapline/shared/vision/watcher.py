@@ -53,6 +53,7 @@ class Sight:
     glance: Glance | None = None
     looks: Floats | None = None
     changed: Image | None = None  # cells of the view; None if there is nothing to compare with
+    unveiled: bool = False  # most of these insects were there before, hidden by fog or blur
 
     def looks_at(self, corners: Floats) -> Floats | None:
         if self.view is None or self.glance is None:
@@ -95,6 +96,7 @@ class Watcher:
         due = (
             doubtful
             or memory.since_full_pass + 1 >= FULL_PASS_EVERY
+            or comparison.clearer
             or not 0.7 < comparison.strength < 1.4
         )
         windows = None if due else _windows(changed, carried, memory.second_looks > 0, view)
@@ -127,9 +129,12 @@ class Watcher:
         remembered.since_full_pass = 0 if windows is None else memory.since_full_pass + 1
         across, down = slide * THUMB_SHRINK * view.shrink
         fresh = np.arange(len(everything)) >= kept.sum()
+        more = np.count_nonzero(everything.scores >= self._detector.threshold) - sure.sum()
+        lifted = comparison.clearer or (comparison.other_colour > 0.8 and not comparison.paler)
+        unveiled = lifted and more >= max(usability.ENOUGH_MARKS, sure.sum())
         sight = Sight(
             view.to_frame(everything), fresh, windows is None, (across, down),
-            view, glance, looks, changed,
+            view, glance, looks, changed, unveiled,
         )  # fmt: skip
         return sight, remembered
 
@@ -171,7 +176,8 @@ class Watcher:
             if not wary or len(sure) >= (1 if memory.refused else usability.ENOUGH_MARKS):
                 return None
             if comparison.other_colour > 0.3:
-                return "fogged" if comparison.paler else "blocked"
+                everywhere = comparison.other_colour > 0.8
+                return "fogged" if comparison.paler and everywhere else "blocked"
             return comparison.veil if comparison.grain < 0.4 else None
         if clarity >= usability.DOUBTFUL_CLARITY:
             return "blocked" if wary and not lasting else None
