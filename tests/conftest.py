@@ -14,6 +14,30 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
+def pytest_addoption(parser):
+    parser.addoption(
+        "--postgres",
+        action="store_true",
+        help="run only the tests that open a server, and on PostgreSQL",
+    )
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("--postgres"):
+        items[:] = [item for item in items if "new_data_folder" in item.fixturenames]
+
+
+@pytest.fixture(scope="session")
+def needs():
+    """Skips a test that lacks a program, except in CI, which has installed them all."""
+
+    def check(found, program):
+        if not found:
+            (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{program} is not installed")
+
+    return check
+
+
 @pytest.fixture(scope="session")
 def real_data():
     """The folder of public photos and tables, which is not part of the project."""

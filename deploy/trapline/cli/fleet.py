@@ -27,6 +27,10 @@ def enrol(
     replace: Annotated[
         bool, typer.Option("--replace", help="Give a known trap a new key, voiding its old one.")
     ] = False,
+    key: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Let in a key that a restored server has forgotten."),
+    ] = None,
 ) -> None:
     """Add a trap to the fleet, and write the file that lets it in."""
     from trapline.server.context import Server
@@ -34,6 +38,9 @@ def enrol(
     from trapline.server.sync import enrolment
     from trapline.shared.files import write_atomically
 
+    if key is not None:
+        _readmit(name, data, group, key, replace=replace)
+        return
     path = out or Path(f"{name}.trapline.json")
     if path.is_dir():
         path /= f"{name}.trapline.json"
@@ -58,6 +65,19 @@ def enrol(
             "this server has no address, so only a trap on this machine can use that file. For a "
             f"trap elsewhere: trapline enrol {name} --replace --address HOST"
         )
+
+
+def _readmit(name: str, data: Path, group: str, key: Path, *, replace: bool) -> None:
+    from trapline.server.context import Server
+    from trapline.server.sync import enrolment
+    from trapline.shared.sync.credentials import Credentials
+
+    held = Credentials.load(key)
+    if held.trap != name:
+        raise UserError(f"{key} is the key of {held.trap}, not of {name}")
+    with Server.open(data, create=False) as server:
+        enrolment.enrol(server, name, group, replace=replace, secret=held.secret)
+    print(f"Enrolled {name} with the key that it holds.")
 
 
 def revoke(name: str, data: DataFolder = DEFAULT_DATA) -> None:

@@ -13,8 +13,9 @@ from trapline.cli.detectors import evaluate, train_bundled, train_detector
 from trapline.cli.export import export
 from trapline.cli.fleet import collect, enrol, push, revoke
 from trapline.cli.output import warn
-from trapline.cli.serve import serve
+from trapline.cli.serve import serve, worker
 from trapline.cli.trap import check, run, schedule
+from trapline.cli.upkeep import age_out, backup, restore
 from trapline.shared.errors import UserError
 
 # The extra that brings each optional library.
@@ -44,6 +45,7 @@ _EXTRAS = {
         "uvicorn",
     ),
     "train": ("onnx", "torch"),
+    "postgres": ("procrastinate", "psycopg"),
 }
 
 app = typer.Typer(
@@ -63,7 +65,7 @@ for model_command in (evaluate, dataset):
     app.command(rich_help_panel="Models")(model_command)
 for trap_command in (run, check, schedule):
     app.command(rich_help_panel="On a trap")(trap_command)
-for server_command in (serve, enrol, revoke, push, collect):
+for server_command in (serve, worker, enrol, revoke, push, collect, backup, restore, age_out):
     app.command(rich_help_panel="Server and fleet")(server_command)
 app.command(rich_help_panel="Server and fleet")(export)
 

@@ -1,4 +1,4 @@
-"""`trapline serve`."""
+"""`trapline serve` and `worker`."""
 
 import logging
 import signal
@@ -9,6 +9,8 @@ import typer
 
 from trapline.cli.options import DEFAULT_DATA, DataFolder
 from trapline.shared.errors import UserError
+
+_LOG_FORMAT = "%(levelname)s: %(message)s"
 
 Port = Annotated[
     int | None, typer.Option(min=0, max=65535, help="The dashboard's port; by default 8000.")
@@ -49,9 +51,32 @@ def serve(
         stopped.wait()
 
 
+def worker(
+    data: DataFolder = DEFAULT_DATA,
+    job: Annotated[
+        list[str] | None, typer.Option(help="Take just this job, like identify. May be repeated.")
+    ] = None,
+) -> None:
+    """Do a PostgreSQL server's background work: identification, imports, training and alerts."""
+    from trapline.server.context import Server
+    from trapline.server.jobs import JOBS
+
+    names = [known.name for known in JOBS]
+    if unknown := set(job or ()) - set(names):
+        raise UserError(f"--job takes {', '.join(names)}; not {unknown.pop()}")
+    logging.basicConfig(format=_LOG_FORMAT)
+    with Server.open(data, create=False) as server:
+        if server.database.is_sqlite:
+            raise UserError("workers need PostgreSQL; on SQLite, `trapline serve` does their work")
+        from trapline.server.workers import work
+
+        print(f"Working on {', '.join(job or names)}. Press Ctrl+C to stop.", flush=True)
+        work(server, [known for known in JOBS if known.name in (job or names)])
+
+
 def until_stopped() -> threading.Event:
     """For a command that runs on: it logs, and the event is set by Ctrl+C or by systemd."""
-    logging.basicConfig(format="%(levelname)s: %(message)s", level=logging.WARNING)
+    logging.basicConfig(format=_LOG_FORMAT, level=logging.WARNING)
     stopped = threading.Event()
 
     def stop(number: int, _: object) -> None:

@@ -45,7 +45,7 @@ class Server:
         return cls(data, settings, database, images, clock)
 
     def close(self) -> None:
-        self.database.engine.dispose()
+        self.database.close()
 
     def __enter__(self) -> Self:
         return self

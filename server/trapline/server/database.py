@@ -5,13 +5,14 @@ import threading
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from importlib import import_module
 from pathlib import Path
 
 from alembic import command
 from alembic.config import Config
 from alembic.util import CommandError
 from filelock import FileLock, Timeout
-from sqlalchemy import Connection, create_engine, event, func, make_url, select, text
+from sqlalchemy import Connection, Table, create_engine, event, func, make_url, select, text
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import ArgumentError, DBAPIError
 from sqlmodel import Session, SQLModel
@@ -38,11 +39,18 @@ class Database:
             event.listen(self.engine, "begin", _begin_sqlite)
         else:
             address = address.set(drivername="postgresql+psycopg")
-            self.engine = create_engine(address, pool_pre_ping=True, max_overflow=40)
+            self.engine = create_engine(address, pool_pre_ping=True, pool_size=10, max_overflow=30)
 
     def read(self) -> Session:
         """A session for queries: `with database.read() as session`."""
         return Session(self.engine, expire_on_commit=False)
+
+    def snapshot(self) -> Connection:
+        """For a `with` block, in which every query sees the database as the first one did."""
+        connection = self.engine.connect()
+        if not self.is_sqlite:
+            connection.execution_options(isolation_level="REPEATABLE READ")
+        return connection
 
     @contextmanager
     def write(self) -> Iterator[Session]:
@@ -91,6 +99,9 @@ class Database:
             cause = str(error.orig).partition("\n")[0]
             raise UserError(f"cannot open the database: {cause}") from error
 
+    def close(self) -> None:
+        self.engine.dispose()
+
 
 def alembic_config(connection: Connection) -> Config:
     config = Config(attributes={"connection": connection})
@@ -99,12 +110,22 @@ def alembic_config(connection: Connection) -> Config:
     return config
 
 
+def all_tables() -> list[Table]:
+    """Those of every part of the server, each after the tables that it refers to."""
+    root = Path(__file__).parent
+    for path in root.rglob("tables.py"):
+        import_module(".".join([__package__, *path.relative_to(root).with_suffix("").parts]))
+    return SQLModel.metadata.sorted_tables
+
+
+def table_of(model: type[SQLModel]) -> Table:
+    return SQLModel.metadata.tables[str(model.__tablename__)]
+
+
 def insert_into(session: Session, table: type[SQLModel]) -> sqlite.Insert | postgresql.Insert:
     """An INSERT that has `on_conflict_do_update` and `on_conflict_do_nothing` on either engine."""
     dialect = sqlite if session.get_bind().dialect.name == "sqlite" else postgresql
-    statement: sqlite.Insert | postgresql.Insert = dialect.insert(
-        SQLModel.metadata.tables[str(table.__tablename__)]
-    )
+    statement: sqlite.Insert | postgresql.Insert = dialect.insert(table_of(table))
     return statement
 
 
@@ -116,6 +137,7 @@ def _prepare_sqlite(connection: sqlite3.Connection, _: object) -> None:
         PRAGMA journal_mode = WAL;
         PRAGMA synchronous = FULL;
         PRAGMA foreign_keys = ON;
+        PRAGMA temp_store = MEMORY;
         PRAGMA cache_size = -32000;
         """
     )

@@ -2,7 +2,8 @@
 
 import hashlib
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -13,13 +14,22 @@ from trapline.shared.errors import UserError
 from trapline.shared.files import write_atomically
 
 _SHA256 = re.compile(r"[0-9a-f]{64}")
+_SIDE_BY_SIDE = ThreadPoolExecutor(8, "images")  # each mostly waits for a disk or a network
 
 
 class ImageStore:
     def __init__(self, url: str, options: Mapping[str, Any] | None = None) -> None:
         try:
-            self._files, self._root = fsspec.url_to_fs(url, **(options or {}))
-        except (ImportError, ValueError) as error:
+            # Other processes write here too, so a remembered listing would go stale.
+            self._files, self._root = fsspec.url_to_fs(
+                url, **{"use_listings_cache": False, **(options or {})}
+            )
+        except ImportError as error:
+            lacking = (
+                "S3 needs the 's3' extra: install trapline[s3]" if "s3fs" in str(error) else error
+            )
+            raise UserError(f"images: {lacking}") from None
+        except ValueError as error:
             raise UserError(f"images: {error}") from None
 
     def put(self, content: bytes) -> str:
@@ -32,6 +42,9 @@ class ImageStore:
                 self._files.pipe_file(self._path(sha256), content)
         return sha256
 
+    def put_all(self, contents: Iterable[bytes]) -> list[str]:
+        return list(_SIDE_BY_SIDE.map(self.put, contents))
+
     def get(self, sha256: str) -> bytes | None:
         """The content, or None if it has not arrived or `sha256` is no hash."""
         if not _SHA256.fullmatch(sha256):
@@ -42,6 +55,9 @@ class ImageStore:
             return None
         return content
 
+    def get_all(self, hashes: Iterable[str]) -> list[bytes | None]:
+        return list(_SIDE_BY_SIDE.map(self.get, hashes))
+
     def delete(self, sha256: str) -> None:
         if sha256 in self:
             self._files.rm_file(self._path(sha256))
@@ -51,10 +67,17 @@ class ImageStore:
 
     def __iter__(self) -> Iterator[str]:
         for prefix in range(256):
-            self._files.invalidate_cache()
-            for path in self._files.find(f"{self._root}/{prefix:02x}"):
-                if _SHA256.fullmatch(name := path.rpartition("/")[2]):
-                    yield name
+            yield from self._starting_with(prefix)
+
+    def missing_from(self, other: "ImageStore") -> Iterator[str]:
+        """By listing both, which is far quicker than asking after each."""
+        for prefix in range(256):
+            if ours := self._starting_with(prefix):
+                yield from ours - other._starting_with(prefix)
+
+    def _starting_with(self, prefix: int) -> set[str]:
+        names = (path.rpartition("/")[2] for path in self._files.find(f"{self._root}/{prefix:02x}"))
+        return set(filter(_SHA256.fullmatch, names))
 
     def _path(self, sha256: str) -> str:
         return f"{self._root}/{sha256[:2]}/{sha256}"

@@ -1,15 +1,18 @@
 """Writes records to their tables. Any order and any repeats give the same rows."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Sequence
+from operator import itemgetter
 from typing import Any, NamedTuple, cast
 from zoneinfo import ZoneInfo
 
 import msgspec
-from msgspec.structs import asdict
+from msgspec.structs import astuple
+from sqlalchemy import Table
 from sqlmodel import Session, col, select
 
-from trapline.server.database import insert_into
+from trapline.server.bulk import insert_columns
+from trapline.server.database import table_of
 from trapline.server.days import Calendar
 from trapline.server.deployments import follow_setups
 from trapline.server.tables import (
@@ -47,20 +50,19 @@ class Revised(NamedTuple):
 def store_records(session: Session, trap: Trap, series_id: int, revised: Iterable[Revised]) -> None:
     """Store each record unless a revision as high is there already."""
     newest: dict[type[AnyRecord], dict[int, Revised]] = defaultdict(dict)
-    for item in sorted(revised, key=lambda item: item.revision):
+    for item in sorted(revised, key=itemgetter(1)):
         newest[type(item.record)][item.record.number] = item
     calendar = None
-    for kind, table in TABLES.items():
+    for kind, model in TABLES.items():
         if kind not in newest:
             continue
         if kind in (Capture, Individual):
             calendar = calendar or Calendar(session, trap)
-        owner = {"trap_id": trap.id, "series_id": series_id}
-        rows = [
-            _columns(record, calendar) | owner | {"revision": revision, "birth": birth}
-            for record, revision, birth in newest[kind].values()
-        ]
-        _upsert(session, table, rows)
+        table, rows = table_of(model), newest[kind].values()
+        columns = _columns(table, rows, calendar)
+        owner = {"trap_id": [trap.id] * len(rows), "series_id": [series_id] * len(rows)}
+        ending = _unless_older(table, (name for name in columns if name != "number"))
+        insert_columns(session, table, columns | owner, ending)
         if kind is Setup:
             follow_setups(session, trap)
 
@@ -99,29 +101,29 @@ def summary_of(session: Session, trap: Trap) -> dict[str, Any]:
     )
 
 
-def _columns(record: AnyRecord, calendar: Calendar | None) -> dict[str, Any]:
-    columns = asdict(record)
-    if isinstance(record, Health):
-        columns["faults"] = msgspec.to_builtins(record.faults)
-    elif calendar and isinstance(record, Capture):
-        columns["day"] = calendar.day_of(record.mode, record.time)
-    elif calendar and isinstance(record, Individual):
-        del columns["track"], columns["crops"], columns["outline"]
-        columns["day"] = calendar.day_of(record.mode, record.first_seen)
-        columns["crop_sha256"] = record.crops[0].sha256 if record.crops else None
-        columns["packed"] = msgspec.msgpack.encode(record)
+def _columns(
+    table: Table, revised: Collection[Revised], calendar: Calendar | None
+) -> dict[str, Sequence[Any]]:
+    records, revisions, births = zip(*revised, strict=True)
+    values = zip(*map(astuple, records), strict=True)
+    fields = dict(zip(records[0].__struct_fields__, values, strict=True))
+    columns: dict[str, Sequence[Any]] = {"revision": revisions, "birth": births}
+    columns |= {name: column for name, column in fields.items() if name in table.c}
+    if calendar and "day" in table.c:
+        times = fields.get("time") or fields["first_seen"]
+        columns["day"] = list(map(calendar.day_of, fields["mode"], times))
+    if "packed" in table.c:
+        columns["crop_sha256"] = [crops[0].sha256 if crops else None for crops in fields["crops"]]
+        columns["packed"] = list(map(msgspec.msgpack.encode, records))
     return columns
 
 
-def _upsert(session: Session, table: RecordTable, rows: list[dict[str, Any]]) -> None:
-    insert = insert_into(session, table)
-    key = ["series_id", "number"]
-    changes: dict[str, Any] = {
-        name: insert.excluded[name] for name in rows[0] if name not in (*key, "trap_id")
-    }
-    if table is IndividualRow:
-        changes["withdrawn"] = insert.excluded.withdrawn | col(IndividualRow.superseded)
-    newer = insert.excluded.revision > col(table.revision)
-    session.execute(
-        insert.on_conflict_do_update(index_elements=key, set_=changes, where=newer), rows
+def _unless_older(table: Table, changing: Iterable[str]) -> str:
+    changes = {name: f'excluded."{name}"' for name in changing}
+    if "superseded" in table.c:
+        changes["withdrawn"] += f" OR {table.name}.superseded"
+    assignments = ", ".join(f'"{name}" = {value}' for name, value in changes.items())
+    return (
+        f"ON CONFLICT (series_id, number) DO UPDATE SET {assignments}"
+        f" WHERE excluded.revision > {table.name}.revision"
     )

@@ -12,7 +12,7 @@ from filelock import FileLock, Timeout
 from trapline.server.broker.access import access_for
 from trapline.server.broker.certificates import authority_pem
 from trapline.server.context import Server
-from trapline.server.jobs import JOBS, repeating
+from trapline.server.jobs import JOBS, repeating, working
 from trapline.server.ports import listen_on
 from trapline.server.sync.listener import listening
 from trapline.shared.errors import UserError
@@ -49,15 +49,14 @@ def serving(
             if Part.BROKER in parts:
                 running.broker_port = stack.enter_context(_broker(server, running.broker_port))
         if Part.INGEST in parts:
-            authority = None if running.broker_port else authority_pem(server.data)
+            authority = None if running.broker_port else authority_pem(server)
             access = access_for(server, running.broker_port, authority)
             running.subscribed = stack.enter_context(listening(server, access))
         if Part.WEB in parts:
             address = host or settings.host, settings.port if port is None else port
             running.url = stack.enter_context(_dashboard(server, *address))
-        if Part.WORK in parts:
-            for job in JOBS:
-                stack.enter_context(repeating(job.prepare(server), job.pause_s))
+        if Part.WORK in parts and not settings.workers:
+            stack.enter_context(working(server, JOBS))
         yield running
 
 
@@ -76,7 +75,7 @@ def _broker(server: Server, port: int) -> Iterator[int]:
             from trapline.server.broker.mosquitto import Mosquitto
 
             mosquitto = stack.enter_context(Mosquitto(server))
-            stack.enter_context(repeating(mosquitto.tend, 1))
+            stack.enter_context(repeating([lambda _: mosquitto.tend()], 1))
             yield mosquitto.port
 
 

@@ -17,6 +17,8 @@ from trapline.shared.settings.base import Section, explained
 
 FILE_NAME = "server.toml"
 
+_STORAGE = ("database", "images", "image_options", "workers")
+
 
 def _an_address(text: str) -> str:
     with suppress(ValueError):
@@ -49,6 +51,7 @@ class ServerSettings(Section):
     database: str | None = None  # a SQLAlchemy URL; by default SQLite in the data folder
     images: str | None = None  # an fsspec URL; by default a folder in the data folder
     image_options: dict[str, Any] = Field(default_factory=dict)  # passed to that file system
+    workers: bool = False  # `trapline worker` does the background work, and `serve` leaves it
     host: str = "127.0.0.1"  # where the dashboard listens
     port: int = Field(8000, ge=0, le=65535)
     broker: BrokerSettings = Field(default_factory=BrokerSettings)
@@ -60,12 +63,8 @@ class ServerSettings(Section):
 
 def load_settings(data: Path) -> ServerSettings:
     path = data / FILE_NAME
-    if not path.exists():
-        return ServerSettings()
     try:
-        return ServerSettings.model_validate(tomllib.loads(path.read_text("utf-8-sig")))
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
-        raise UserError(f"{path}: {error}") from None
+        return ServerSettings.model_validate(_table(path))
     except ValidationError as error:
         raise explained(error, str(path)) from None
 
@@ -87,3 +86,21 @@ def save_address(data: Path, address: str) -> bool:
         broker["former_addresses"] = sorted({*before.former_addresses, before.address} - {address})
     write_atomically(path, tomlkit.dumps(document).encode(), permissions=0o600)
     return True
+
+
+def adopt_settings(data: Path, former: Path) -> None:
+    """Take a former server's settings where this one has none, except where it kept its data."""
+    path = data / FILE_NAME
+    own = _table(path)
+    taken = {name: value for name, value in _table(former).items() if name not in _STORAGE}
+    if taken.keys() - own.keys():
+        write_atomically(path, tomlkit.dumps(taken | own).encode(), permissions=0o600)
+
+
+def _table(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(path.read_text("utf-8-sig")) if path.exists() else {}
+    except UnicodeDecodeError:
+        raise UserError(f"{path}: not UTF-8 text; save it again with that encoding") from None
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise UserError(f"{path}: {error}") from None

@@ -31,6 +31,7 @@ _SIMULATED = {
     "woodland": _simulated(
         "moth", 2, (51.301, 1.036), start="20:00", end="05:00", every="30m", on_motion=False
     ),
+    "cricket-farm": _simulated("duct", 3, (51.52, 0.71), start="09:00:00", end="09:00:30"),
 }
 
 

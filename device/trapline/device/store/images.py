@@ -43,7 +43,7 @@ class Images:
                 database.set_fact(f"last {image.role.name}", image.time.timestamp())
             if database.run("SELECT 1 FROM image WHERE sha256 = ?", image.sha256):
                 if image.send:
-                    self.queue(image.sha256)
+                    database.run("UPDATE image SET send = 1 WHERE sha256 = ?", image.sha256)
                 return
             file = self._write_frame(image) if image.role is Role.FRAME else None
             row = database.value(
@@ -55,8 +55,12 @@ class Images:
                 database.run("INSERT INTO content VALUES (?, ?)", row, image.content)
 
     def queue(self, sha256: str) -> bool:
-        """Have an image sent. False if the trap no longer holds it."""
-        found = self._database.run("UPDATE image SET send = 1 WHERE sha256 = ? RETURNING 1", sha256)
+        """Have an image sent, even if it was before. False if the trap no longer holds it."""
+        found = self._database.run(
+            "UPDATE image SET send = 1, held = iif(run IS NULL, held, 0), run = NULL"
+            " WHERE sha256 = ? RETURNING 1",
+            sha256,
+        )
         return bool(found)
 
     def last_queued(self, role: Role) -> datetime | None:

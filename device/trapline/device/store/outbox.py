@@ -78,7 +78,9 @@ class Outbox:
                     content = self._images.read(sha256, offset, min(room, size - offset))
                     if not content:
                         log.warning("The image %s is missing from the card.", sha256)
-                        self._images.delete(sha256)
+                        with self._database.transaction():
+                            self._images.delete(sha256)
+                            self._database.add_to_fact("dropped images", 1)
                         break
                     pieces.append(Piece(sha256, size, offset, content))
                     offset += len(content)

@@ -2,6 +2,7 @@
 
 import logging
 import shutil
+from enum import IntEnum
 from typing import NamedTuple
 
 from trapline.device.store.database import LOG_BYTES, StoreDatabase
@@ -20,15 +21,25 @@ class _Class(NamedTuple):
     waiting: bool  # the server does not have it
 
 
-_SPARE = (
-    _Class(Role.FRAME, send=True, waiting=False),
-    _Class(Role.PREVIEW, send=True, waiting=False),
-    _Class(Role.CROP, send=True, waiting=False),
-    _Class(Role.FRAME, send=False, waiting=True),
-    _Class(Role.FRAME, send=True, waiting=True),
-    _Class(Role.PREVIEW, send=True, waiting=True),
+class Loss(IntEnum):
+    """What the server will never get."""
+
+    NOTHING = 0
+    FRAMES = 1
+    CROPS = 2
+
+
+# After these, and before any unsent crop, go the records that the server has.
+_UNSENT_PREVIEWS = _Class(Role.PREVIEW, send=True, waiting=True)
+_ORDER = (
+    (Loss.NOTHING, _Class(Role.FRAME, send=True, waiting=False)),
+    (Loss.NOTHING, _Class(Role.PREVIEW, send=True, waiting=False)),
+    (Loss.NOTHING, _Class(Role.CROP, send=True, waiting=False)),
+    (Loss.FRAMES, _Class(Role.FRAME, send=False, waiting=True)),
+    (Loss.FRAMES, _Class(Role.FRAME, send=True, waiting=True)),
+    (Loss.FRAMES, _UNSENT_PREVIEWS),
+    (Loss.CROPS, _Class(Role.CROP, send=True, waiting=True)),
 )
-_UNSENT_CROPS = _Class(Role.CROP, send=True, waiting=True)
 
 
 class Dropped(NamedTuple):
@@ -57,17 +68,17 @@ class Quota:
             return room
         return min(room, self.limit_bytes - min(2 * LOG_BYTES, self.limit_bytes // 8))
 
-    def shrink_to(self, target_bytes: int) -> list[Dropped]:
+    def shrink_to(self, target_bytes: int, at_worst: Loss = Loss.CROPS) -> list[Dropped]:
         dropped: list[Dropped] = []
         with self._database.transaction():
-            while self.used_bytes() > target_bytes:
-                image = next(filter(None, map(self._drop_oldest, _SPARE)), None)
-                if image is None and self._forget_sent_records():
-                    continue
-                image = image or self._drop_oldest(_UNSENT_CROPS)
-                if image is None:
+            for loss, of in _ORDER:
+                if loss > at_worst or self.used_bytes() <= target_bytes:
                     break
-                dropped.append(image)
+                while self.used_bytes() > target_bytes:
+                    if image := self._drop_oldest(of):
+                        dropped.append(image)
+                    elif not (of is _UNSENT_PREVIEWS and self._forget_sent_records()):
+                        break
         return dropped
 
     def report(self, image: Dropped, *, was_queued: bool) -> None:

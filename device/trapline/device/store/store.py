@@ -12,13 +12,14 @@ from trapline.device.store.database import DamagedStoreError, StoreDatabase
 from trapline.device.store.images import Attachment, Images, Role
 from trapline.device.store.inbox import Inbox
 from trapline.device.store.outbox import Outbox
-from trapline.device.store.quota import Dropped, Quota
+from trapline.device.store.quota import Dropped, Loss, Quota
 from trapline.shared.sync.messages import KINDS, AnyRecord
 
 OfKind = TypeVar("OfKind", bound=AnyRecord)
 
 _ROWS_AT_ONCE = 500
 _RANDOM_BITS = 37  # of a birth; the bits above them count the store's openings
+_FULL = errno.ENOSPC, errno.EDQUOT, errno.EFBIG
 _ROOM_WHEN_FULL_BYTES = 8 * 10**6
 
 _unpack = msgspec.msgpack.Decoder(AnyRecord).decode
@@ -48,18 +49,28 @@ class Store:
         except DamagedStoreError:
             return self._commit(records, attachments, state)
         except OSError as error:
-            if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EIO, errno.EFBIG):
+            if error.errno not in (*_FULL, errno.EIO):
                 raise
-            full = error.errno != errno.EIO
+            failure = error
+        # Something else has eaten the reserve, or the card is failing. Give up no more than needed.
         dropped: list[Dropped] = []
-        if full:  # something else has eaten the reserve
-            dropped = self.quota.shrink_to(self.quota.used_bytes() - _ROOM_WHEN_FULL_BYTES)
-        small = [image for image in attachments if image.role is not Role.FRAME]
-        dropped += self._commit(records, small, state)
-        for frame in (image for image in attachments if image.role is Role.FRAME):
-            dropped.append(Dropped(frame.sha256, frame.role, on_server=False))
-            self.quota.report(dropped[-1], was_queued=frame.send)
-        return dropped
+        for loss in Loss:
+            frames = [a for a in attachments if a.role is Role.FRAME and loss > Loss.NOTHING]
+            try:
+                if failure.errno in _FULL:
+                    target_bytes = self.quota.used_bytes() - _ROOM_WHEN_FULL_BYTES
+                    dropped += self.quota.shrink_to(target_bytes, loss)
+                dropped += self._commit(records, [a for a in attachments if a not in frames], state)
+            except OSError as error:
+                if loss > Loss.NOTHING and error.errno not in _FULL:
+                    raise
+                failure = error
+                continue
+            for frame in frames:
+                dropped.append(Dropped(frame.sha256, frame.role, on_server=False))
+                self.quota.report(dropped[-1], was_queued=frame.send)
+            return dropped
+        raise failure
 
     def state(self, key: str) -> bytes | None:
         value: bytes | None = self._database.value("SELECT value FROM state WHERE key = ?", key)

@@ -16,13 +16,15 @@ from trapline.device.sync.replies import hello_from, take_reply
 from trapline.shared.settings.server import ServerLink
 from trapline.shared.sync.credentials import Credentials
 from trapline.shared.sync.envelope import Envelope, EnvelopeError, seal
-from trapline.shared.sync.messages import MAX_LOAD_BYTES, Delivery, Down, Fetch, Up, Welcome
+from trapline.shared.sync.messages import MAX_LOAD_BYTES, Delivery, Down, Fetch, Images, Up, Welcome
 
 # A message grows while replies come quickly, so a slow link loses little when it is cut.
 _FIRST_LOAD_BYTES = 32_000
 _MIN_LOAD_BYTES = 4_000
 _QUICK_SHARE = 0.1  # of the patience
+_CROWDED_S = 3  # in the server's queue; then files wait, so that every trap's counts get in
 _SILENCES_BORNE = 2  # in a row
+_SPENT = "today's data budget is spent"
 
 log = logging.getLogger(__name__)
 
@@ -70,12 +72,12 @@ class Link:
                 self._store.outbox.retry_refused()
             try:
                 if not budget.allows_call():
-                    raise _BudgetSpentError
+                    raise _LaterError(_SPENT)
                 self._converse(outcome, budget, deadline)
             finally:
                 budget.save()
-        except _BudgetSpentError:
-            outcome.problem = "today's data budget is spent"
+        except _LaterError as reason:
+            outcome.problem = str(reason)
         except (LinkError, OSError) as error:
             outcome.problem = str(error)
             self.close()
@@ -87,7 +89,7 @@ class Link:
             self._connection = None
 
     def _converse(self, outcome: Outcome, budget: Budget, deadline: float) -> None:
-        greeted, silences = False, 0
+        greeted, crowded, silences = False, False, 0
         answered: object = None
         while time.monotonic() < deadline:
             answers = self._store.inbox.answers()
@@ -99,13 +101,15 @@ class Link:
             if request is None:
                 outcome.drained = True
                 return
+            if crowded and isinstance(request, Images | Fetch):
+                raise _LaterError("the server has the counts, but is too busy for files just now")
             reply = self._ask(request, budget, deadline)
             if reply is None:
                 silences += 1
                 if silences > _SILENCES_BORNE:
                     break
                 continue
-            silences = 0
+            crowded, silences = reply.queued_s >= _CROWDED_S, 0
             if isinstance(reply, Welcome):
                 outcome.reached, outcome.server_time = True, reply.time
                 outcome.server_time_at = self._last_heard
@@ -162,7 +166,9 @@ class Link:
                     continue
                 if reply.nonce == nonce:
                     self._last_heard = time.monotonic()
-                    self._pace(max(len(envelope), len(content)), self._last_heard - asked)
+                    if reply.queued_s < _CROWDED_S:  # otherwise the time says nothing of the link
+                        took_s = self._last_heard - asked - reply.queued_s
+                        self._pace(max(len(envelope), len(content)), took_s)
                     return reply
         except LinkError:
             if not reused:
@@ -180,11 +186,11 @@ class Link:
             self._load_bytes = int(min(fits, 4 * self._load_bytes, MAX_LOAD_BYTES))
 
 
-class _BudgetSpentError(Exception):
-    pass
+class _LaterError(Exception):
+    """The link is sound, but the rest must wait. The message says why."""
 
 
 def _within(request: Up, room_bytes: float) -> Up:
     if room_bytes < _MIN_LOAD_BYTES:
-        raise _BudgetSpentError
+        raise _LaterError(_SPENT)
     return request

@@ -4,17 +4,14 @@ import hmac
 import secrets
 from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
-
-from filelock import FileLock
 
 from trapline.server.context import Server
-from trapline.shared.files import write_atomically
+from trapline.server.database import insert_into
+from trapline.server.sync.tables import ServerSecret
 from trapline.shared.sync.credentials import broker_password
 from trapline.shared.sync.places import topic
 
 SERVER_USER = "trapline.server"  # no trap's name holds a dot
-FOLDER = "broker"
 
 
 @dataclass(frozen=True)
@@ -26,28 +23,27 @@ class BrokerAccess:
     subscription: str
 
 
-def kept(data: Path, name: str, make: Callable[[], bytes]) -> bytes:
-    """A private file of the broker's, made the first time that any process asks for it."""
-    path = data / FOLDER / name
-    if not path.exists():
-        content = make()
-        with FileLock(data / "broker.lock"):
-            if not path.exists():
-                write_atomically(path, content, permissions=0o600)
-    return path.read_bytes()
+def kept(server: Server, name: str, make: Callable[[], str]) -> str:
+    """A secret of the server's own, made the first time that any process asks for it."""
+    with server.database.read() as session:
+        row = session.get(ServerSecret, name)
+    if row is None:
+        with server.database.write() as session:
+            first = insert_into(session, ServerSecret).on_conflict_do_nothing()
+            session.execute(first, {"name": name, "secret": make()})
+            row = session.get_one(ServerSecret, name)
+    return row.secret
 
 
-def server_password(data: Path) -> str:
-    return broker_password(
-        kept(data, "server.secret", lambda: secrets.token_hex(32).encode()).decode()
-    )
+def server_password(server: Server) -> str:
+    return broker_password(kept(server, "broker", lambda: secrets.token_hex(32)))
 
 
 def access_for(
     server: Server, local_port: int | None, authority: str | None = None
 ) -> BrokerAccess:
     """By loopback where the broker is on this machine; otherwise as a trap would, by TLS."""
-    broker, password = server.settings.broker, server_password(server.data)
+    broker, password = server.settings.broker, server_password(server)
     subscription = topic("+", "up")
     if broker.address is not None:
         # Mosquitto lets anyone join a shared group and swallow its share, so its name is a secret.

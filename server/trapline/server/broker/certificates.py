@@ -2,7 +2,6 @@
 
 import ipaddress
 from datetime import UTC, datetime
-from pathlib import Path
 
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
@@ -10,6 +9,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 
 from trapline.server.broker.access import kept
+from trapline.server.context import Server
 
 # A trap with no clock must connect in order to learn the time, so these hold at any date.
 _SINCE, _UNTIL = datetime(1969, 1, 1, tzinfo=UTC), datetime(9999, 12, 31, 23, 59, 59, tzinfo=UTC)
@@ -18,13 +18,13 @@ _BROKER = x509.Name([x509.NameAttribute(NameOID.COMMON_NAME, "trapline broker")]
 _PEM = serialization.Encoding.PEM
 
 
-def authority_pem(data: Path) -> str:
-    return _authority(data)[0].public_bytes(_PEM).decode()
+def authority_pem(server: Server) -> str:
+    return _authority(server)[0].public_bytes(_PEM).decode()
 
 
-def broker_pem(data: Path, addresses: list[str]) -> bytes:
+def broker_pem(server: Server, addresses: list[str]) -> bytes:
     """A new key, and its certificate for those host names and IP addresses."""
-    _, authority_key = _authority(data)
+    _, authority_key = _authority(server)
     key = ec.generate_private_key(ec.SECP256R1())
     issuer = x509.AuthorityKeyIdentifier.from_issuer_public_key(authority_key.public_key())
     builder = (
@@ -36,12 +36,14 @@ def broker_pem(data: Path, addresses: list[str]) -> bytes:
     return _pem(builder.sign(authority_key, hashes.SHA256()), key)
 
 
-def _authority(data: Path) -> tuple[x509.Certificate, ec.EllipticCurvePrivateKey]:
-    def make() -> bytes:
+def _authority(server: Server) -> tuple[x509.Certificate, ec.EllipticCurvePrivateKey]:
+    def make() -> str:
         key = ec.generate_private_key(ec.SECP256R1())
-        return _pem(_builder(_AUTHORITY, key, is_authority=True).sign(key, hashes.SHA256()), key)
+        return _pem(
+            _builder(_AUTHORITY, key, is_authority=True).sign(key, hashes.SHA256()), key
+        ).decode()
 
-    pem = kept(data, "authority.pem", make)
+    pem = kept(server, "authority", make).encode()
     key = serialization.load_pem_private_key(pem, None)
     assert isinstance(key, ec.EllipticCurvePrivateKey)
     return x509.load_pem_x509_certificate(pem), key

@@ -94,7 +94,7 @@ class EmbeddedBroker:
 
 def _password_of(server: Server, user: str) -> str | None:
     if user == SERVER_USER:
-        return server_password(server.data)
+        return server_password(server)
     if not re.fullmatch(TRAP_NAME, user):
         return None
     with server.database.read() as session:

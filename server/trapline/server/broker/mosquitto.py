@@ -5,6 +5,7 @@ import getpass
 import hashlib
 import logging
 import os
+import resource
 import secrets
 import shutil
 import signal
@@ -16,7 +17,7 @@ from typing import Self
 
 import psutil
 
-from trapline.server.broker.access import FOLDER, SERVER_USER, server_password
+from trapline.server.broker.access import SERVER_USER, server_password
 from trapline.server.broker.certificates import broker_pem
 from trapline.server.context import Server
 from trapline.server.ports import listen_on
@@ -28,6 +29,7 @@ from trapline.shared.sync.envelope import MAX_ENVELOPE_BYTES
 from trapline.shared.sync.places import topic
 
 _START_S = 10
+_OPEN_FILES = 65_536  # each trap takes one, and a shell allows 1,024
 _ROUNDS = 101  # mosquitto_passwd's own number; the passwords are 128 random bits
 
 _RULES = f"""\
@@ -78,7 +80,7 @@ class Mosquitto:
 
     def __init__(self, server: Server) -> None:
         self._server = server
-        self._folder = server.data / FOLDER
+        self._folder = server.data / "broker"
         self._members: dict[str, str] | None = None
         self.port = server.settings.broker.local_port
 
@@ -89,6 +91,10 @@ class Mosquitto:
         self._command = [program, "-c", str(self._folder / "mosquitto.conf")]
         self._end_orphan()
         self._write_files()
+        with suppress(ValueError):  # the system allows no more
+            ceiling = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+            wanted = _OPEN_FILES if ceiling == resource.RLIM_INFINITY else ceiling
+            resource.setrlimit(resource.RLIMIT_NOFILE, (min(wanted, _OPEN_FILES), ceiling))
         self._start()
         return self
 
@@ -133,8 +139,8 @@ class Mosquitto:
         configuration = _CONFIGURATION.format(
             # Started by root, Mosquitto would become a user who cannot read its folder.
             user=getpass.getuser() if os.getuid() else "root",
-            max_packet_bytes=2
-            * MAX_ENVELOPE_BYTES,  # so that ingest sees, and names, one too large
+            # Above our own limit, so that ingest sees one too large, and can say so.
+            max_packet_bytes=2 * MAX_ENVELOPE_BYTES,
             local_port=broker.local_port,
             port=broker.port,
             listen=broker.listen or "",
@@ -142,7 +148,7 @@ class Mosquitto:
         addresses = [str(broker.address), *broker.former_addresses]
         self._write("mosquitto.conf", configuration.encode())
         self._write("rules", _RULES.encode())
-        self._write("broker.pem", broker_pem(self._server.data, addresses))
+        self._write("broker.pem", broker_pem(self._server, addresses))
         self._write_passwords()
 
     def _write_passwords(self) -> bool:
@@ -151,7 +157,7 @@ class Mosquitto:
         if members == self._members:
             return False
         passwords = {name: broker_password(secret) for name, secret in members.items()}
-        passwords[SERVER_USER] = server_password(self._server.data)
+        passwords[SERVER_USER] = server_password(self._server)
         lines = (f"{user}:{_hashed(password)}\n" for user, password in passwords.items())
         self._write("passwords", "".join(lines).encode())
         self._members = members

@@ -31,14 +31,16 @@ def enrol(
     *,
     replace: bool = False,
     usb_only: bool = False,
+    secret: str | None = None,
     deliver: Callable[[Credentials], None] = lambda _: None,
 ) -> Credentials:
     """Add a trap or, with `replace`, give it a new secret and void the old one.
 
+    `secret` is one that the trap holds already, and that a restored server has forgotten.
     Nothing changes if `deliver` raises, so a file that cannot be written locks no trap out.
     """
     group = group_name(group)
-    credentials = credentials_for(server, name, secrets.token_hex(32), usb_only=usb_only)
+    credentials = credentials_for(server, name, secret or secrets.token_hex(32), usb_only=usb_only)
     with server.database.write() as session:
         trap = trap_named(session, name) if replace else add_trap(session, name, server.clock())
         if trap.imported:
@@ -55,7 +57,7 @@ def credentials_for(server: Server, name: str, secret: str, *, usb_only: bool) -
     broker = load_settings(server.data).broker  # `enrol --address` may have just changed them
     if broker.address is None:
         return Credentials(trap=name, secret=secret, host="127.0.0.1", port=broker.local_port)
-    authority = authority_pem(server.data)
+    authority = authority_pem(server)
     return Credentials(
         trap=name, secret=secret, host=broker.address, port=broker.port, authority=authority
     )

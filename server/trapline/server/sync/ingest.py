@@ -12,7 +12,7 @@ from trapline.server.sync.entries import take_records
 from trapline.server.sync.greeting import welcome
 from trapline.server.sync.set_aside import set_aside
 from trapline.server.sync.tables import Ledger, OrderRow, TrapSecret
-from trapline.server.sync.uploads import take_piece
+from trapline.server.sync.uploads import take_pieces
 from trapline.server.tables import Trap
 from trapline.shared.sync.credentials import signing_key
 from trapline.shared.sync.envelope import Envelope, EnvelopeError, seal
@@ -38,7 +38,9 @@ class Ingest:
         self._run = secrets.token_hex(8)
         self._last_fetched: tuple[str, bytes] | None = None
 
-    def reply_to(self, sender: str, content: bytes, *, live: bool = True) -> bytes:
+    def reply_to(
+        self, sender: str, content: bytes, *, live: bool = True, queued_s: float = 0
+    ) -> bytes:
         """`sender` is whom the topic or the stick's folder names; `live` is false for a stick.
 
         Raises EnvelopeError, having set the envelope aside, if there can be no reply.
@@ -61,7 +63,8 @@ class Ingest:
                 set_aside(session, trap_id, reason, self._server.clock(), content)
             raise
         assert trap_id is not None
-        return seal(sender, key, replace(self._answer(trap_id, request, live), nonce=request.nonce))
+        reply = self._answer(trap_id, request, live)
+        return seal(sender, key, replace(reply, nonce=request.nonce, queued_s=int(queued_s)))
 
     def _answer(self, trap_id: int, request: Up, live: bool) -> Down:
         if isinstance(request, Fetch):
@@ -85,7 +88,7 @@ class Ingest:
                     return receipt
 
     def _take_images(self, trap_id: int, request: Images) -> ImageReceipt:
-        taken = {p.sha256: take_piece(self._server, trap_id, p) for p in request.pieces}
+        taken = take_pieces(self._server, trap_id, request.pieces)
         refused = tuple(sha256 for sha256, held in taken.items() if held is None)
         with self._server.database.write() as session:
             left = col(Trap.backlog_bytes) - sum(len(piece.content) for piece in request.pieces)

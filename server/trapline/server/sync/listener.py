@@ -9,10 +9,12 @@ from typing import Any
 
 from paho.mqtt.client import Client, MQTTMessage
 from paho.mqtt.reasoncodes import ReasonCode
+from sqlalchemy.exc import OperationalError
 
 from trapline.server.broker.access import SERVER_USER, BrokerAccess
 from trapline.server.context import Server
 from trapline.server.sync.ingest import Ingest
+from trapline.server.sync.waiting_line import WaitingLine
 from trapline.shared.sync.envelope import TRAP_NAME, EnvelopeError
 from trapline.shared.sync.mqtt import mqtt_client
 from trapline.shared.sync.places import topic
@@ -25,7 +27,7 @@ log = logging.getLogger(__name__)
 @contextmanager
 def listening(server: Server, access: BrokerAccess) -> Iterator[threading.Event]:
     """Ingest in a thread, reconnecting as needed. The event is set while it is subscribed."""
-    ingest, subscribed = Ingest(server), threading.Event()
+    ingest, line, subscribed = Ingest(server), WaitingLine(), threading.Event()
 
     def on_connect(client: Client, _: Any, __: Any, reason: ReasonCode, ___: Any) -> None:
         if reason.is_failure:
@@ -33,16 +35,22 @@ def listening(server: Server, access: BrokerAccess) -> Iterator[threading.Event]
         else:
             client.subscribe(access.subscription)
 
-    def on_message(client: Client, _: Any, message: MQTTMessage) -> None:
-        # An exception here would end paho's thread. With no reply, the trap sends again later.
-        try:
-            if sender := _SENDER.fullmatch(message.topic):
-                reply = ingest.reply_to(sender[1], bytes(message.payload))
-                client.publish(topic(sender[1], "down"), reply)
-        except EnvelopeError as error:
-            log.warning("Set aside an envelope on %s: %s", message.topic, error)
-        except Exception:
-            log.exception("An envelope could not be stored")
+    def on_message(_: Client, __: Any, message: MQTTMessage) -> None:
+        if sender := _SENDER.fullmatch(message.topic):
+            line.join(sender[1], bytes(message.payload))
+
+    def answer_all() -> None:
+        for sender, content, queued_s in line:
+            try:
+                reply = ingest.reply_to(sender, content, queued_s=queued_s)
+                client.publish(topic(sender, "down"), reply)
+            except EnvelopeError as error:
+                log.warning("Set aside an envelope from %s: %s", sender, error)
+            except (OSError, OperationalError) as error:  # with no reply, the trap sends it again
+                cause = str(getattr(error, "orig", error)).partition("\n")[0]
+                log.error("An envelope from %s could not be stored: %s", sender, cause)
+            except Exception:
+                log.exception("An envelope from %s could not be stored", sender)
 
     client = mqtt_client(SERVER_USER, access.password, access.authority)
     client.on_connect, client.on_message = on_connect, on_message
@@ -51,8 +59,12 @@ def listening(server: Server, access: BrokerAccess) -> Iterator[threading.Event]
     client.reconnect_delay_set(1, 5)
     client.connect_async(access.host, access.port)
     client.loop_start()
+    answering = threading.Thread(target=answer_all, daemon=True)
+    answering.start()
     try:
         yield subscribed
     finally:
+        line.close()
+        answering.join()
         client.disconnect()
         client.loop_stop()

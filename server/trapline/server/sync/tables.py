@@ -15,6 +15,15 @@ class TrapSecret(SQLModel, table=True):
     secret: str
 
 
+class ServerSecret(SQLModel, table=True):
+    """In the database, so that every machine of a server has the same, and so has a backup."""
+
+    __tablename__ = "server_secret"
+
+    name: str = Field(primary_key=True)
+    secret: str
+
+
 class Ledger(SQLModel, table=True):
     """How many commits one server process made for a trap. A restore winds it back, which shows."""
 

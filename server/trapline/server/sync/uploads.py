@@ -1,6 +1,7 @@
 """Images from traps, whole or in pieces. Only content that matches its hash is stored."""
 
 import hashlib
+from collections.abc import Sequence
 from datetime import timedelta
 
 from sqlalchemy import delete
@@ -15,12 +16,23 @@ _MAX_UNFINISHED_BYTES = 2 * MAX_IMAGE_BYTES  # for each trap
 _ABANDONED_AFTER = timedelta(days=60)
 
 
-def take_piece(server: Server, trap_id: int, piece: Piece) -> Held | None:
-    """How much of the image the server now holds, durably; None if it is refused."""
+def take_pieces(server: Server, trap_id: int, pieces: Sequence[Piece]) -> dict[str, Held | None]:
+    """How much of each image the server now holds, durably; None for one that is refused."""
+    taken: dict[str, Held | None] = {}
+    whole = []
+    for piece in pieces:
+        if len(piece.content) == piece.size and _matches(piece, piece.content):
+            whole.append(piece.content)
+            taken[piece.sha256] = Held(piece.sha256, piece.size)
+        else:
+            taken[piece.sha256] = _take_part(server, trap_id, piece)
+    server.images.put_all(whole)
+    return taken
+
+
+def _take_part(server: Server, trap_id: int, piece: Piece) -> Held | None:
     if piece.size > MAX_IMAGE_BYTES or piece.offset + len(piece.content) > piece.size:
         return None
-    if len(piece.content) == piece.size:
-        return _store(server, piece, piece.content)
     if piece.sha256 in server.images:
         return Held(piece.sha256, piece.size)
     of_image = col(PieceRow.trap_id) == trap_id, col(PieceRow.sha256) == piece.sha256
@@ -37,13 +49,13 @@ def take_piece(server: Server, trap_id: int, piece: Piece) -> Held | None:
         for start, part in session.exec(select(PieceRow.start, PieceRow.content).where(*of_image)):
             content[start : start + len(part)] = part
         session.execute(delete(PieceRow).where(*of_image))
-        return _store(server, piece, bytes(content))
+        if not _matches(piece, content):
+            return None
+        return Held(server.images.put(bytes(content)), piece.size)
 
 
-def _store(server: Server, piece: Piece, content: bytes) -> Held | None:
-    if hashlib.sha256(content).hexdigest() != piece.sha256:
-        return None
-    return Held(server.images.put(content), piece.size)
+def _matches(piece: Piece, content: bytes | bytearray) -> bool:
+    return hashlib.sha256(content).hexdigest() == piece.sha256
 
 
 def _keep(server: Server, session: Session, trap_id: int, piece: Piece) -> None:

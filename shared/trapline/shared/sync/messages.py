@@ -75,6 +75,10 @@ class _Message(Struct, frozen=True, kw_only=True, omit_defaults=True):
     nonce: Token = "0" * 16  # a reply repeats its request's; a stick's messages need none
 
 
+class _Reply(_Message, frozen=True, kw_only=True):
+    queued_s: Count = 0  # how long the request waited behind other traps'
+
+
 # From the trap.
 
 
@@ -107,7 +111,7 @@ class Fetch(_Message, frozen=True, kw_only=True, tag="fetch"):
 # From the server.
 
 
-class Welcome(_Message, frozen=True, kw_only=True, tag="welcome"):
+class Welcome(_Reply, frozen=True, kw_only=True, tag="welcome"):
     time: Instant
     lost: tuple[Mark, ...] = ()  # the server has nothing of these runs after these commits
     orders: tuple[Order, ...] = ()
@@ -126,7 +130,7 @@ class Refused(Struct, frozen=True, array_like=True):
     reason: Text
 
 
-class Receipt(_Message, frozen=True, kw_only=True, tag="receipt"):
+class Receipt(_Reply, frozen=True, kw_only=True, tag="receipt"):
     epoch: Token
     mark: Mark
     stored: tuple[Stored, ...] = ()
@@ -140,13 +144,13 @@ class Held(Struct, frozen=True, array_like=True):
     size: Count  # how much of it, from its start
 
 
-class ImageReceipt(_Message, frozen=True, kw_only=True, tag="image_receipt"):
+class ImageReceipt(_Reply, frozen=True, kw_only=True, tag="image_receipt"):
     mark: Mark
     held: tuple[Held, ...] = ()
     refused: tuple[Sha256, ...] = ()  # the content does not match its hash, or is too large
 
 
-class Delivery(_Message, frozen=True, kw_only=True, tag="delivery"):
+class Delivery(_Reply, frozen=True, kw_only=True, tag="delivery"):
     piece: Piece | None  # None where the server has no such file for this trap
 
 

@@ -28,6 +28,12 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("trap_id", "sha256", "start", name=op.f("pk_piece")),
     )
     op.create_table(
+        "server_secret",
+        sa.Column("name", sa.String(), nullable=False),
+        sa.Column("secret", sa.String(), nullable=False),
+        sa.PrimaryKeyConstraint("name", name=op.f("pk_server_secret")),
+    )
+    op.create_table(
         "set_aside",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("trap_id", sa.Integer(), nullable=True),

@@ -1,0 +1,60 @@
+"""A trap and an ingest process that can be killed, and started again."""
+
+import logging
+import multiprocessing
+import resource
+import time
+from contextlib import suppress
+
+from benchmarks.fleet import season
+from benchmarks.fleet.rig import link_of
+from sqlalchemy.orm import configure_mappers
+
+from trapline.device.store.store import Store
+from trapline.server.context import Server
+from trapline.server.serving import Part, serving
+
+FRAME_BYTES = 150_000  # so that uploads go in pieces, and resume
+
+# Forking from a process that has done the imports makes a restart cheap.
+processes = multiprocessing.get_context("forkserver")
+processes.set_forkserver_preload(["benchmarks.fleet.victims"])
+configure_mappers()
+
+
+def run_trap(folder, credentials, released, drained):
+    logging.disable()
+    store = link = None
+    while multiprocessing.parent_process().is_alive():
+        with suppress(OSError):
+            store = store or Store(folder)
+            link = link or link_of(store, credentials, patience_s=1)
+            until = released.value
+            season.live(store, credentials.trap, until, FRAME_BYTES)
+            if drained.value != until and link.sync_once(10).drained:
+                drained.value = until
+        time.sleep(0.02)
+
+
+def run_ingest(data):
+    logging.disable()
+    with Server.open(data) as server, serving(server, [Part.INGEST]):
+        multiprocessing.parent_process().join()
+
+
+class Victim:
+    def __init__(self, work, *arguments):
+        self._new = lambda: processes.Process(target=work, args=arguments, daemon=True)
+        self.start()
+
+    def start(self):
+        self.process = self._new()
+        self.process.start()
+
+    def kill(self):
+        self.process.kill()
+        self.process.join()
+
+    def limit_files(self, size):
+        with suppress(ProcessLookupError):
+            resource.prlimit(self.process.pid, resource.RLIMIT_FSIZE, (size, -1))
