@@ -43,6 +43,7 @@ class _Source:
     ignored: Flags
     outlined: bool
     anchors: Floats  # the insects, and the unmarked things that look most like them
+    anchor_odds: Floats  # cumulative
     # Sets differ in how tightly they box and in what they leave out, so cut-outs stay in theirs.
     insects: list[Cutout]
     debris: list[Cutout]
@@ -68,7 +69,7 @@ class Sampler:
             counts = np.array([len(source.boxes) for source in sources])
             # A small set from another kind of trap must not drown in a large one.
             share = np.sqrt(counts + 10)
-            weights += list(share / share.sum() * (counts.sum() + 1) ** 0.15)
+            weights += list(share / share.sum() * (counts.sum() + 1) ** 0.27)
             self._sources += sources
         self._weights = np.cumsum(weights) / np.sum(weights)
         random = np.random.default_rng(0)
@@ -102,7 +103,13 @@ class Sampler:
         outlined = all(label.outlined or label.ignored for label in labels)
         unmarked.sort(key=lambda label: -float(boxes.areas(label.box)))
         anchors = np.vstack([every, *(u.box / shrink for u in unmarked[: len(labels) + 20])])
-        return _Source(levels, labels, every, ignored, outlined, anchors, pool, debris)
+        # Large insects are rare and those among print or other insects are hard: both come oftener.
+        odds = boxes.lengths(anchors) ** 0.2 * (
+            1 + 6 * _busy_share(levels[0], anchors).clip(0, 0.35)
+        )
+        return _Source(
+            levels, labels, every, ignored, outlined, anchors, odds.cumsum(), pool, debris
+        )
 
     def batch(self, random: Generator, settling: bool = False) -> list[Sample]:
         """While settling, more of the crops are as detection will meet them."""
@@ -131,7 +138,7 @@ class Sampler:
     def _altered(
         self, source: _Source, pixels: Image, found: Floats, random: Generator
     ) -> tuple[Image, Floats]:
-        recipe, crowded = self._recipe, len(found) > 4
+        recipe, crowded = self._recipe, len(found) > 6
         for draw, chance in recipe.clutter:
             if random.random() < chance:
                 before = pixels.copy()
@@ -166,8 +173,7 @@ class Sampler:
         height, width = source.levels[0].shape[:2]
         centre = random.random(2) * (width, height)
         if len(source.anchors) and random.random() < 0.88:
-            # Large insects are rare, so they are chosen more often.
-            odds = np.cumsum(boxes.lengths(source.anchors) ** 0.3)
+            odds = source.anchor_odds
             chosen = source.anchors[np.searchsorted(odds, random.random() * odds[-1])]
             scale = min(scale, 1.4 * HANDOVER_PX / float(boxes.lengths(chosen)))
             slack = max(side_px / scale - float(boxes.lengths(chosen)), 20) / 2
@@ -215,6 +221,12 @@ class Sampler:
             other = found[random.integers(len(found))]
             apart = 0.4 * (length_px + boxes.lengths(other)) * np.exp(1j * random.uniform(0, 7))
             centre = boxes.centres(other) + np.array([apart.real, apart.imag])
+        elif (
+            self._mode == "sticky" and random.random() < 0.5
+        ):  # on the edge of print, if any is near
+            spots = random.uniform(0, len(pixels), (8, 2))
+            busy = _busy_share(pixels, np.hstack([spots - 1, spots + 1]))
+            centre = spots[np.abs(busy - 0.4).argmin()]
         sprite, scale = cutout.sprite, length_px / own_px
         matrix = _pose(random, scale, any_angle=cutout.label.outlined)
         if self._mode == "moth" and random.random() < 0.25:  # slender kinds are few in the photos
@@ -250,6 +262,20 @@ class Sampler:
             if random.random() < self._recipe.blur_share:
                 sprite = cv2.GaussianBlur(sprite, (0, 0), random.uniform(0.4, 1.0))
         return cv2.transform(sprite, mix)
+
+
+def _busy_share(pixels: Image, corners: Floats) -> Floats:
+    """How much of the ground just outside each box is dark."""
+    green = pixels[..., 1]
+    sums: Floats = cv2.integral((green < 0.6 * np.median(green[::8, ::8])).astype(np.uint8))
+    dark, areas = [], []
+    for margin_px in (0, 10):
+        grown = corners + np.array([-1, -1, 1, 1]) * margin_px
+        x0, y0, x1, y1 = np.clip(grown, 0, green.shape[::-1] * 2).astype(int).T
+        dark.append(sums[y1, x1] - sums[y0, x1] - sums[y1, x0] + sums[y0, x0])
+        areas.append(boxes.areas(grown))
+    share: Floats = (dark[1] - dark[0]) / (areas[1] - areas[0])
+    return share
 
 
 def _cast_shadow(

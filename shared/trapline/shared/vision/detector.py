@@ -10,7 +10,7 @@ import numpy as np
 from trapline.shared.bundle import Bundle
 from trapline.shared.records import ModeName
 from trapline.shared.settings.counting import CountingSettings
-from trapline.shared.vision import boxes
+from trapline.shared.vision import boxes, doubts
 from trapline.shared.vision.arrays import Flags, Floats, Image
 from trapline.shared.vision.detections import Detections
 from trapline.shared.vision.geometry import HANDOVER_PX, PYRAMID_STEP
@@ -31,6 +31,7 @@ class DetectorSettings(msgspec.Struct, frozen=True):
     working_side_px: Annotated[int, msgspec.Meta(ge=64)]
     most_shrink: Annotated[int, msgspec.Meta(ge=1)] = 64
     min_length_share: float = 0.0  # of the frame's longer side; smaller things are passed over
+    checks_doubts: bool = False  # of small insects on cards
 
     def shrink_for(self, picture: Picture) -> int:
         """The largest whole factor that leaves the longer side at its working size or more."""
@@ -104,7 +105,13 @@ class Detector:
         self, view: View, threshold: float, windows: Sequence[Window] | None = None
     ) -> Detections:
         """In the view's pixels. With `windows`, only the small insects centred in them."""
-        found = scan(self._network, view.pixels, threshold, windows)
+        if self._model.checks_doubts:
+            found = scan(self._network, view.pixels, min(threshold, doubts.LEAST_SCORE), windows)
+            found = doubts.looked_at_again(self._network, view.pixels, found)
+            found = doubts.distrusted_off_card(view.pixels, found)
+            found = found[found.scores >= threshold]
+        else:
+            found = scan(self._network, view.pixels, threshold, windows)
         if windows is None:
             found = self._with_large(found, view.pixels, threshold)
         return found[self._within_limits(found, view)]
