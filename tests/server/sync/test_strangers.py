@@ -3,11 +3,13 @@
 import queue
 from contextlib import contextmanager
 
+import psutil
 import pytest
 from benchmarks.fleet.rig import LOOPBACK, configure, drain, ingesting, link_of
 from msgspec.structs import replace
 
 from trapline.device.sync.connection import Connection, LinkError
+from trapline.server.broker.mosquitto import Mosquitto
 from trapline.server.context import Server
 from trapline.server.sync.enrolment import enrol, revoke
 from trapline.server.sync.waiting_line import WaitingLine
@@ -43,6 +45,14 @@ def logged_in(key, *subscriptions):
     finally:
         client.disconnect()
         client.loop_stop()
+
+
+def test_the_broker_listens_only_where_the_settings_say(fleet):
+    broker = fleet.server.settings.broker
+    with Mosquitto(fleet.server) as mosquitto:
+        sockets = psutil.Process(mosquitto.process.pid).net_connections()
+    listening = {tuple(one.laddr) for one in sockets if one.status == psutil.CONN_LISTEN}
+    assert listening == {(LOOPBACK, broker.port), (LOOPBACK, broker.local_port)}
 
 
 def test_one_trap_can_neither_read_nor_write_as_another(fleet):

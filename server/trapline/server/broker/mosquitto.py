@@ -54,17 +54,20 @@ acl_file rules
 # Receipts make delivery sure, so the broker needs to keep nothing.
 persistence false
 retain_available false
-max_qos 0
 max_packet_size {max_packet_bytes}
 max_queued_messages 20000
 max_queued_bytes 500000000
 set_tcp_nodelay true
 
-listener {local_port} 127.0.0.1
-
+# A listener's option above this line would open port 1883 as well, to everyone and without TLS.
 listener {port} {listen}
+max_qos 0
 certfile broker.pem
 keyfile broker.pem
+
+# Last, so that it answers only if the other has opened.
+listener {local_port} 127.0.0.1
+max_qos 0
 """
 
 log = logging.getLogger(__name__)
