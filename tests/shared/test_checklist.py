@@ -64,6 +64,11 @@ def test_other_layouts(text):
         ("Oligia (prov. plcmt.) modica", ["Oligia modica"]),
         ("Thera variata or britannica", ["Thera variata", "Thera britannica"]),
         ("Noctua janthe/janthina", ["Noctua janthe", "Noctua janthina"]),
+        ("Noctua pronuba, L.", ["Noctua pronuba"]),
+        ("Noctuidae.", ["Noctuidae"]),
+        ("Agrotis gr. segetum", ["Agrotis"]),
+        ("<i>Noctua</i> *comes*", ["Noctua comes"]),
+        ("Isoe\u0308tes lacustris", ["Isoetes lacustris"]),
         ("=SUM(A1)", []),
     ],
 )
@@ -81,10 +86,11 @@ def test_a_canonical_name_stays_as_it_is(text):
     [
         (b"", "found no species"),
         (b"site,count\n1,2\n", "found no species"),
+        (b"family,gbif key\nNoctuidae,2\n", "found no species"),
         ("Noctua pronuba".encode("utf-16"), "CSV UTF-8"),
         (b"x" * (MAX_BYTES + 1), "at most"),
     ],
-    ids=["empty", "other table", "utf-16", "huge"],
+    ids=["empty", "other table", "no names", "utf-16", "huge"],
 )
 def test_what_is_no_checklist_is_refused_by_its_cause(content, cause):
     with pytest.raises(UserError, match=cause):

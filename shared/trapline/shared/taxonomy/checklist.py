@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice, takewhile
+from itertools import islice
 from pathlib import Path
 
 from trapline.shared.errors import UserError
@@ -123,7 +123,7 @@ def _header(text: str, separator: str) -> tuple[int, dict[str, int]]:
     """The line that names most columns, and where they are. A title may stand above it."""
     best: tuple[int, dict[str, int]] = (0, {})
     for line, row in islice(_rows(text, separator), _HEADER_WITHIN_ROWS):
-        headings = [re.sub("[^a-z]", "", cell.lower()) for cell in row]
+        headings = list(map(_heading, row))
         columns = {}
         for column, spellings in _HEADINGS.items():
             if heading := next((h for h in spellings.split() if h in headings), None):
@@ -133,17 +133,23 @@ def _header(text: str, separator: str) -> tuple[int, dict[str, int]]:
     return best
 
 
+def _heading(cell: str) -> str:
+    return re.sub("[^a-z]", "", cell.lower())
+
+
 def _without_header(text: str, separator: str) -> tuple[int, dict[str, int]]:
     """The line where a title ends, if there is one, and the column that holds most names."""
     rows = list(islice(_rows(text, separator), _HEADER_WITHIN_ROWS))
+    known = " ".join(_HEADINGS.values()).split()
+    rows = [(line, row) for line, row in rows if not set(known) & set(map(_heading, row))]
     names = Counter(
         at for _, row in rows for at, cell in enumerate(row) if " " in canonical_name(cell)
     )
     if not names:
         return 0, {"name": 0}
     # Any two words look like a species, so a title is known by its wording.
-    titles = takewhile(lambda numbered: _TITLE.search(" ".join(numbered[1])), rows)
-    return max((line for line, _ in titles), default=0), {"name": names.most_common(1)[0][0]}
+    first = next((line for line, row in rows if not _TITLE.search(" ".join(row))), rows[-1][0] + 1)
+    return first - 1, {"name": names.most_common(1)[0][0]}
 
 
 def _entries(cells: dict[str, str]) -> list[Entry]:

@@ -1,8 +1,13 @@
 """Scientific names as people write them, reduced to genus and epithet."""
 
 import re
+import unicodedata
 
-_BRACKETS = re.compile(r"\([^()]*\)|\[[^\[\]]*\]")
+# Brackets, and what marks italics in HTML and Markdown.
+_ASIDES = re.compile(r"\([^()]*\)|\[[^\[\]]*\]|<[^<>]*>|[_*]")
+_MARKS = re.compile("[\u0300-\u036f]")  # accents, once they are parted from their letters
+# After an epithet or a family's name. After a short word or an author it marks an abbreviation.
+_FULL_STOP = re.compile(r"(^\w{4,}| [a-z-]{5,})[.,;](?!\S)")
 _WORD = re.compile(r"[a-z]+(-[a-z]+)*", re.IGNORECASE)
 _NO_EPITHET = {"sp", "spp", "spec", "indet", "agg", "complex"}
 _HEDGES = {"cf", "cf.", "aff", "aff.", "nr", "nr.", "?"}
@@ -18,7 +23,8 @@ def canonical_name(text: str) -> str:
 
 def canonical_names(text: str) -> list[str]:
     """As `canonical_name`, but both species of 'Thera variata or britannica' or 'A b/c'."""
-    plain = _BRACKETS.sub(" ", text).replace("_", " ").replace("/", " or ").replace("ë", "e")
+    plain = _MARKS.sub("", _ASIDES.sub(" ", unicodedata.normalize("NFKD", text)))
+    plain = _FULL_STOP.sub(r"\1", plain).replace("/", " or ")
     words = [word for word in plain.split() if word.lower() not in _HEDGES]
     if not words or len(words[0]) < 2 or not _WORD.fullmatch(words[0]):
         return []
