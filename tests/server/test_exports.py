@@ -125,13 +125,13 @@ def test_a_count_a_zero_with_its_effort_and_missing_nights_with_their_reasons(do
     assert days == {
         ("2026-06-27", "caught", "1", "4.0", ""),
         ("2026-06-28", "zero", "0", "4.0", ""),
-        ("2026-06-29", "missing", "", "0.0", "no usable capture: fogged"),
-        ("2026-06-30", "missing", "", "0.0", "the battery was flat"),
+        ("2026-06-29", "missing", "", "0.0", "no usable capture (fogged)"),
+        ("2026-06-30", "missing", "", "0.0", "the battery was low"),
     }
     client.app.state.analyses.patience_s = 600
     chart = client.get("/api/analysis").json()["analysis"]["charts"]["season"]
     assert chart["series"][0]["values"] == [0.75, 0, None, None]
-    assert chart["missing"] == [None, None, "no usable capture: fogged", "the battery was flat"]
+    assert chart["missing"] == [None, None, "no usable capture (fogged)", "the battery was low"]
 
 
 def test_the_csv_names_each_individual_and_who_identified_it(download):

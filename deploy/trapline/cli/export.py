@@ -4,7 +4,7 @@ from pathlib import Path
 
 import typer
 
-from trapline.cli.options import DEFAULT_DATA, DataFolder
+from trapline.cli.options import DEFAULT_DATA, DataFolder, FirstDay, LastDay
 from trapline.shared.errors import UserError
 
 
@@ -15,8 +15,8 @@ def export(
     trap: list[str] = typer.Option([], help="Only this trap. May be repeated."),
     group: str = typer.Option("", help="Only this group of traps."),
     mode: str = typer.Option("", help="Only sticky, moth or duct traps."),
-    first: str = typer.Option("", "--from", help="The first day or night, as 2026-06-01."),
-    last: str = typer.Option("", "--to", help="The last, which is included."),
+    first: FirstDay = None,
+    last: LastDay = None,
     taxon: str = typer.Option("", help="Only this taxon and those below it."),
     blur: float = typer.Option(0, help="Blur positions to a grid of this many kilometres."),
     confirmed: bool = typer.Option(False, help="For a coco zip: only boxes that people confirmed."),

@@ -12,6 +12,7 @@ from trapline.cli.detect import detect
 from trapline.cli.detectors import evaluate, train_bundled, train_detector
 from trapline.cli.export import export
 from trapline.cli.fleet import collect, enrol, push, revoke
+from trapline.cli.imports import import_photos, reprocess
 from trapline.cli.output import warn
 from trapline.cli.serve import serve, worker
 from trapline.cli.trap import check, run, schedule
@@ -67,7 +68,9 @@ for trap_command in (run, check, schedule):
     app.command(rich_help_panel="On a trap")(trap_command)
 for server_command in (serve, worker, enrol, revoke, push, collect, backup, restore, age_out):
     app.command(rich_help_panel="Server and fleet")(server_command)
-app.command(rich_help_panel="Server and fleet")(export)
+app.command("import", rich_help_panel="Data in and out")(import_photos)
+for data_command in (reprocess, export):
+    app.command(rich_help_panel="Data in and out")(data_command)
 
 
 def main() -> None:

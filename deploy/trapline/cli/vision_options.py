@@ -49,13 +49,14 @@ def counting_settings(region: str = WHOLE_FRAME, **values: object) -> "CountingS
         raise explained(error, "options") from None
 
 
-def site_in(timezone: str) -> "Site":
+def site_in(timezone: str | None, **position: float | None) -> "Site":
     from pydantic import ValidationError
 
     from trapline.shared.settings.base import explained
     from trapline.shared.settings.site import Site
 
     try:
-        return Site(timezone=timezone)
+        given = {"timezone": timezone, **position}
+        return Site.model_validate({key: v for key, v in given.items() if v is not None})
     except ValidationError as error:
         raise explained(error, "options") from None

@@ -33,6 +33,7 @@ JOBS: list[Job] = [
     Job("alerts", "trapline.server.fleet.watch:make_step", pause_s=30),
     Job("identify", "trapline.server.identify.resolve:make_step", pause_s=2),
     Job("notices", "trapline.server.fleet.notices:make_step", pause_s=5),
+    Job("import", "trapline.server.imports.worker:Worker", pause_s=2),
 ]
 
 

@@ -1,6 +1,7 @@
 """Reads `Series` from a server's database."""
 
-from collections.abc import Callable, Sequence
+import sys
+from collections.abc import Callable
 from dataclasses import replace
 from datetime import UTC, datetime, time, timedelta
 from pathlib import Path
@@ -10,6 +11,7 @@ import numpy as np
 from sqlalchemy import ColumnElement, Select, and_, extract, func, select
 from sqlmodel import Session, col
 
+from trapline.server.analysis.arrays import Integers
 from trapline.server.analysis.effort import Captures
 from trapline.server.analysis.missing import missing_days
 from trapline.server.analysis.series import Arrivals, Series
@@ -22,6 +24,7 @@ from trapline.shared.taxonomy.tree import Taxonomy
 
 # Captures before and after the chosen days tell the usual interval, even for weekly photos.
 _CONTEXT = timedelta(days=40)
+_ROWS_AT_ONCE = 5000
 
 
 def open_season(data: Path | str, **selection: Any) -> tuple[list[Series], Taxonomy]:
@@ -65,10 +68,10 @@ def load_series(
         )
         .where(placement.holds(CaptureRow), ~col(CaptureRow.test), _near(selection))
         .order_by(col(CaptureRow.time), col(CaptureRow.id)),
+        *(float, int, bool, int, int),
     )
     # Cards are numbered within a series, and a new series starts its count afresh.
-    cards = np.array(series_id, int) << 32 | np.array(card, int)
-    captures = Captures(np.array(time_s, float), _ordinals(day), np.array(usable, bool), cards)
+    captures = Captures(time_s, _ordinals(day), usable, series_id << 32 | card)
 
     first_seen_s, day, already_there, taxon = _columns(
         session,
@@ -80,14 +83,9 @@ def load_series(
         )
         .where(placement.holds(IndividualRow), COUNTED, selection.on_days(IndividualRow))
         .order_by(col(IndividualRow.day), col(IndividualRow.first_seen), col(IndividualRow.id)),
+        *(float, int, bool, object),
     )
-    names: dict[str, str] = {}  # one string for each name, not one for each insect
-    arrivals = Arrivals(
-        np.array(first_seen_s, float),
-        _ordinals(day),
-        np.array(already_there, bool),
-        np.array([names.setdefault(name, name) for name in taxon], object),
-    )
+    arrivals = Arrivals(first_seen_s, _ordinals(day), already_there, taxon)
     series = Series.of(placement.trap.name, placement.mode, placement.site, captures, arrivals)
     series = replace(series, missing=missing_days(session, placement, series, now))
     return series.between(selection.first, selection.last)
@@ -102,10 +100,16 @@ def _near(selection: Selection) -> ColumnElement[bool]:
     return and_(True, *bounds)
 
 
-def _columns(session: Session, query: Select[*tuple[Any, ...]]) -> list[Sequence[Any]]:
-    rows = session.connection().execute(query).all()
-    return list(zip(*rows, strict=True)) or [()] * len(query.selected_columns)
+def _columns(session: Session, query: Select[*tuple[Any, ...]], *types: type) -> list[Any]:
+    """As arrays, which take a tenth of the memory that all of the rows at once would."""
+    parts = [[np.zeros(0, kind)] for kind in types]
+    rows = session.connection().execute(query.execution_options(yield_per=_ROWS_AT_ONCE))
+    for some in rows.partitions():
+        for part, kind, cells in zip(parts, types, zip(*some, strict=True), strict=True):
+            # One string for each name, not one for each insect.
+            part.append(np.array(list(map(sys.intern, cells)) if kind is object else cells, kind))
+    return [np.concatenate(part) for part in parts]
 
 
-def _ordinals(midnights_s: Sequence[float]) -> Any:
-    return np.array(midnights_s, int) // DAY_S + EPOCH_ORDINAL
+def _ordinals(midnights_s: Integers) -> Integers:
+    return midnights_s // DAY_S + EPOCH_ORDINAL

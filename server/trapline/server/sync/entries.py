@@ -73,7 +73,9 @@ def take_records(
     for series_id, revised in homes.items():
         store_records(session, trap, series_id, revised)
     records = [item.record for item in sound]
-    drop_imported_copies(session, [record for record in records if isinstance(record, Capture)])
+    drop_imported_copies(
+        session, [record for record in records if isinstance(record, Capture)], now
+    )
     if len(series) > 1 and any(
         isinstance(r, Capture | Individual) and r.mode == "sticky" for r in records
     ):

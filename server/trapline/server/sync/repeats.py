@@ -1,12 +1,15 @@
 """One insect that reaches the server twice, under two ids, is counted once."""
 
 from collections.abc import Sequence
+from datetime import datetime
 from itertools import pairwise
 
 import numpy as np
 from sqlalchemy import ColumnElement, delete, update
 from sqlmodel import Session, col, select
 
+from trapline.server.imports.countings import ask
+from trapline.server.imports.tables import Counting
 from trapline.server.tables import (
     EFFORT,
     CaptureRow,
@@ -22,7 +25,7 @@ _MIN_FOR_SHIFT = 4  # fewer insects than this line up under some shift by chance
 _MAX_INSECTS = 1500  # compared on each side, which bounds the memory
 
 
-def drop_imported_copies(session: Session, captures: Sequence[Capture]) -> None:
+def drop_imported_copies(session: Session, captures: Sequence[Capture], now: datetime) -> None:
     """Photos that were imported before their trap's own records came give way to those."""
     if not (hashes := [capture.frame_sha256 for capture in captures if capture.frame_sha256]):
         return
@@ -36,6 +39,9 @@ def drop_imported_copies(session: Session, captures: Sequence[Capture]) -> None:
             col(IndividualRow.first_capture) == number,
         )
         session.execute(delete(CaptureRow).where(col(CaptureRow.id) == row_id))
+        # The photos round it may show insects that the trap has counted.
+        if counting := session.get(Counting, series_id, with_for_update=True):
+            ask(counting, now, (number - 1, number + 1))
 
 
 def supersede_recounted(session: Session, trap: Trap) -> None:

@@ -29,6 +29,7 @@ from trapline.server.web.api import (
 from trapline.server.web.api import exports as exports_api
 from trapline.server.web.api import fleet as fleet_api
 from trapline.server.web.api import identification as identification_api
+from trapline.server.web.api import imports as imports_api
 from trapline.server.web.api import review as review_api
 from trapline.server.web.api import updates as updates_api
 from trapline.server.web.dependencies import check_csrf
@@ -49,6 +50,7 @@ from trapline.server.web.pages import (
     review,
     trap,
     updates,
+    upload,
     users,
 )
 from trapline.server.web.slow_work import SlowWork
@@ -69,6 +71,7 @@ PAGES: list[APIRouter] = [
     review.router,
     trap.router,
     updates.router,
+    upload.router,
     users.router,
 ]
 # Served under /api and described in /openapi.json.
@@ -90,6 +93,7 @@ API: list[APIRouter] = [
     updates_api.router,
     access_api.router,
     analysis_api.router,
+    imports_api.router,
     exports_api.router,
 ]
 # The start of each path that takes more than the gate's usual limit, and its own limit in bytes.
@@ -97,6 +101,7 @@ LARGE_BODIES: dict[str, int] = {
     **identification_api.LARGE_BODIES,
     "/orders/files/": orders.MAX_UPLOAD_BYTES,
     "/api/orders/files/": orders.MAX_UPLOAD_BYTES,
+    "/api/photos/": imports_api.MAX_PHOTO_BYTES,
 }
 
 # Only describes the scheme; the gate has already checked the token.

@@ -22,6 +22,7 @@ NAVIGATION = {
         Entry("Review", "/review", "list-checks"),
         Entry("Taxa", "/taxa", "bug"),
         Entry("Analysis", "/analysis", "chart-line"),
+        Entry("Import", "/upload", "upload", "reviewer"),
         Entry("Export", "/export", "download"),
     ],
     "Manage": [

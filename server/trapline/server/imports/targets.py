@@ -1,0 +1,146 @@
+"""The trap that imported photos go to, and where it stood."""
+
+import json
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+from zoneinfo import ZoneInfo
+
+from sqlalchemy import delete, update
+from sqlmodel import Session, col, func, select
+
+from trapline.server.context import Server
+from trapline.server.deployments import Stay, deployments_of, save_deployment
+from trapline.server.imports.countings import adopt, close, counting_of
+from trapline.server.imports.tables import Counting, ImportedPhoto
+from trapline.server.tables import CaptureRow, Deployment, IndividualRow, Series, Trap
+from trapline.server.traps import add_trap, series_id_of, trap_named
+from trapline.shared.errors import UserError
+from trapline.shared.settings.counting import CountingSettings
+from trapline.shared.settings.site import Site
+
+StillMode = Literal["sticky", "moth"]
+EPOCH = "import"  # of the one series that holds a trap's imported photos
+
+
+@dataclass(frozen=True)
+class Target:
+    trap: str
+    trap_id: int
+    series_id: int
+    zone: ZoneInfo  # of the times in names and EXIF data
+    zone_given: bool  # if so, it also corrects photos that were imported in another zone
+
+
+def open_target(
+    server: Server, name: str, mode: str | None, site: Site, settings: CountingSettings
+) -> Target:
+    """The trap is added if it is new. Of `site` and `settings`, only what was set is used."""
+    with server.database.write() as session:
+        trap = _in_any_case(session, name) or add_trap(session, name, server.clock(), imported=True)
+        mode = _mode_for(trap, mode)
+        if site.model_fields_set and not trap.imported:
+            raise UserError(f"{trap.name} reports its own site; change that on its page")
+        if trap.imported:
+            trap.mode = mode
+        series_id = series_id_of(session, trap.id, EPOCH, server.clock())
+        counting = counting_of(session, trap.id, series_id, mode)
+        counting.mode = mode
+        said = json.loads(counting.site_json) | site.model_dump(exclude_unset=True)
+        counting.site_json = json.dumps(said)
+        adopt(counting, settings, server.images)
+        counting.version += 1
+        return _target(trap, counting)
+
+
+def known_zone(server: Server, name: str) -> ZoneInfo | None:
+    """The zone that a trap's photos are read in, unless the trap is new."""
+    with server.database.read() as session:
+        trap = _in_any_case(session, name)
+        return _zone(trap, _import_of(session, trap)) if trap and trap.mode else None
+
+
+def target_named(session: Session, name: str) -> Target:
+    trap = trap_named(session, name)
+    counting = _import_of(session, trap)
+    if counting is None or trap.mode is None:
+        raise UserError(f"no import has been opened for {name}")
+    return _target(trap, counting)
+
+
+def place_trap(session: Session, counting: Counting, earliest: datetime | None) -> None:
+    """Apply what was said of the site. Photos later than all others, from elsewhere, are a move."""
+    said, counting.site_json = json.loads(counting.site_json), "{}"
+    trap = session.get_one(Trap, counting.trap_id)
+    deployments = deployments_of(session, trap.id)
+    if not (trap.imported and deployments):
+        if trap.imported and earliest:
+            save_deployment(session, trap, Stay(start=earliest, **said))
+        return
+    earliest = earliest or deployments[-1].start
+    then = next((d for d in reversed(deployments) if d.start <= earliest), deployments[0])
+    was = Stay.model_validate(then, from_attributes=True)
+    now = was.model_copy(update=said | {"start": min(was.start, earliest)})
+    latest = select(func.max(CaptureRow.time)).where(CaptureRow.trap_id == trap.id)
+    elsewhere = was.latitude is not None and was.latitude != now.latitude
+    elsewhere |= was.longitude is not None and was.longitude != now.longitude
+    if elsewhere and (session.exec(latest).one() or earliest) < earliest:
+        moved = now.model_copy(update={"start": earliest, "end": None, "place": ""})
+        save_deployment(session, trap, moved)
+    elif now != was:
+        save_deployment(session, trap, now, then.id)
+
+
+def remove_photos(server: Server, name: str) -> int:
+    """Take a trap's imported photos, and what was counted in them, out of every total."""
+    with server.database.write() as session:
+        target = target_named(session, name)
+        series_id = target.series_id
+        counting = session.get_one(Counting, series_id, with_for_update=True)
+        close(session, counting)
+        counting.site_json, counting.finished_at = "{}", None
+        photos = select(func.count()).where(ImportedPhoto.series_id == series_id)
+        removed = session.exec(photos).one()
+        for table in (ImportedPhoto, CaptureRow):
+            session.execute(delete(table).where(col(table.series_id) == series_id))
+        # The rows stay, so that their ids are never given to other insects.
+        session.execute(
+            update(IndividualRow)
+            .where(col(IndividualRow.series_id) == series_id)
+            .values(superseded=True, withdrawn=True, revision=col(IndividualRow.revision) + 1)
+        )
+        trap = session.get_one(Trap, target.trap_id)
+        if trap.imported:
+            session.execute(delete(Deployment).where(col(Deployment.trap_id) == trap.id))
+            trap.mode, trap.timezone, trap.latitude, trap.longitude = None, "UTC", None, None
+        return removed
+
+
+def _in_any_case(session: Session, name: str) -> Trap | None:
+    return session.exec(select(Trap).where(func.lower(Trap.name) == name.lower())).first()
+
+
+def _import_of(session: Session, trap: Trap) -> Counting | None:
+    of_trap = select(Series.id).where(Series.trap_id == trap.id, Series.epoch == EPOCH)
+    return session.exec(select(Counting).where(col(Counting.series_id).in_(of_trap))).first()
+
+
+def _mode_for(trap: Trap, given: str | None) -> str:
+    mode = given or trap.mode
+    if mode is None:
+        raise UserError(f"{trap.name} is new here, so give its mode: sticky or moth")
+    if mode not in ("sticky", "moth"):
+        raise UserError("only photos of sticky cards and moth screens can be imported")
+    if trap.mode not in (None, mode):
+        raise UserError(f"{trap.name} is a {trap.mode} trap; give these photos another trap's name")
+    return mode
+
+
+def _target(trap: Trap, counting: Counting) -> Target:
+    zone_given = "timezone" in json.loads(counting.site_json)
+    return Target(trap.name, trap.id, counting.series_id, _zone(trap, counting), zone_given)
+
+
+def _zone(trap: Trap, counting: Counting | None) -> ZoneInfo:
+    said = json.loads(counting.site_json) if counting else {}
+    return ZoneInfo(said.get("timezone", trap.timezone))
