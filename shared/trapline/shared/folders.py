@@ -23,7 +23,7 @@ _STAMP = re.compile(
 _STICKY_PI = re.compile(r"[0-9a-f]{8}\.\d{4}-\d\d-\d\d_\d\d-\d\d-\d\d\b", re.IGNORECASE)
 # Mothbox's further exposures of one moment, and Insect Detect's crops and overlays.
 _NOT_A_FRAME = re.compile(r"_(HDR[1-9]\d*|ID\d+_crop|overlay)$", re.IGNORECASE)
-_CLUTTER_FOLDERS = {"__macosx", "@eadir", "$recycle.bin", "system volume information"}
+_CLUTTER_FOLDERS = {"__macosx", "@eadir", "$recycle.bin", "lost+found", "system volume information"}
 _EXIF_IFD, _TAKEN, _DIGITISED = 0x8769, 0x9003, 0x9004
 _OFFSET, _FRACTION, _CHANGED = 0x9011, 0x9291, 0x132
 # Sticky Pi, Mothbox and Insect Detect put the trap's name before the time.

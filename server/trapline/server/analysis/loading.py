@@ -102,7 +102,7 @@ def _near(selection: Selection) -> ColumnElement[bool]:
 
 def _columns(session: Session, query: Select[*tuple[Any, ...]], *types: type) -> list[Any]:
     """As arrays, which take a tenth of the memory that all of the rows at once would."""
-    parts = [[np.zeros(0, kind)] for kind in types]
+    parts: list[list[Any]] = [[np.zeros(0, kind)] for kind in types]
     rows = session.connection().execute(query.execution_options(yield_per=_ROWS_AT_ONCE))
     for some in rows.partitions():
         for part, kind, cells in zip(parts, types, zip(*some, strict=True), strict=True):

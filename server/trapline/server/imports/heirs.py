@@ -16,7 +16,8 @@ def heirs_of(old: Sequence[Individual], new: Sequence[Individual]) -> dict[int, 
     """For old numbers, the new individual that is in the same place in the same capture."""
     probes: dict[int, list[tuple[int, Box]]] = defaultdict(list)
     for one in old:
-        places = [(point.capture, point.box) for point in (*one.track[:1], *one.crops)]
+        places = [(point.capture, point.box) for point in one.track[:1]]
+        places += [(crop.capture, crop.box) for crop in one.crops]
         # The new count may have found it only later.
         places += [(one.last_capture, point.box) for point in one.track[-1:]]
         for capture, box in places:
@@ -27,7 +28,7 @@ def heirs_of(old: Sequence[Individual], new: Sequence[Individual]) -> dict[int, 
     heirs: dict[int, int] = {}
     for capture, asked in sorted(probes.items()):
         asked = [(number, box) for number, box in asked if number not in heirs]
-        there = np.flatnonzero((firsts <= capture) & (capture <= lasts)) if asked else ()
+        there = np.flatnonzero((firsts <= capture) & (capture <= lasts)).tolist() if asked else []
         seen = {new[i].number: box for i in there if (box := new[i].box_at(capture))}
         if not seen:
             continue

@@ -92,8 +92,7 @@ class Worker:
         start, deadline = run.done, time.monotonic() + self._step_s
         for planned in run.plan.frames[start:]:
             step = run.pipeline.process(self._frame(planned.capture))
-            for crop in step.images.values():
-                self._server.images.put(crop)
+            self._server.images.put_all(step.images.values())
             records += step.records
             run.done += 1
             if time.monotonic() >= deadline:

@@ -87,6 +87,8 @@ form.addEventListener("submit", async (event) => {
   showProblem("");
   remarks.hidden = button.disabled = true;
   remarks.lastElementChild.replaceChildren();
+  const unread = [...folder.files, ...photos.files].filter(({ name }) => /\.hei[cf]$/i.test(name));
+  if (unread.length) remark(`${unread.length} HEIC photos cannot be read: export them as JPEG, with their dates`);
   addEventListener("beforeunload", stay);
   try {
     await upload(files);
