@@ -69,14 +69,21 @@ def check(
     config: Config = _DEFAULT_CONFIG,
     data: Data = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    contract: Annotated[
+        bool, typer.Option("--contract", help="Run the hardware contract's tests instead.")
+    ] = False,
 ) -> None:
     """Test a trap's camera, lights, sensors, clock, disk, model and link."""
     from trapline.device.selftest.checks import check_link, check_trap
+    from trapline.device.selftest.contract import Bench, check_contract
 
     logging.basicConfig(level=logging.ERROR, handlers=[_Warnings()])
     with _firmware(config, data).idle() as parts:
-        link = check_link(parts)  # first, since the server can tell the time
-        findings = [*check_trap(parts), link]
+        if contract:
+            findings = check_contract(Bench(parts.board, parts.settings, parts.clock))
+        else:
+            link = check_link(parts)  # first, since the server can tell the time
+            findings = [*check_trap(parts), link]
     passed = all(finding.verdict != "fail" for finding in findings)
     if as_json:
         print_json({"passed": passed, "findings": [asdict(finding) for finding in findings]})
@@ -91,6 +98,7 @@ def check(
 
 def schedule(
     config: Config = _DEFAULT_CONFIG,
+    data: Data = None,
     since: Annotated[
         str | None,
         typer.Option("--from", metavar="T", help="ISO 8601; the site's zone unless it names one."),
@@ -100,9 +108,9 @@ def schedule(
     ] = None,
 ) -> None:
     """Print a trap's capture times, in UTC."""
-    from trapline.shared.settings.trap import load_trap_settings
+    from trapline.device.keeper import Keeper
 
-    settings = load_trap_settings(config)
+    settings = Keeper(config, data or _beside(config)).read(config)
     zone = settings.site.zone
     first = _instant(since, "--from", zone) if since else datetime.now(UTC)
     last = _instant(until, "--to", zone) if until else first + timedelta(days=1)
@@ -122,6 +130,10 @@ def _instant(text: str, option: str, zone: tzinfo) -> datetime:
     return time.replace(tzinfo=time.tzinfo or zone).astimezone(UTC)
 
 
+def _beside(config: Path) -> Path:
+    return config.parent / f"{config.stem}-data"
+
+
 def _firmware(
     config: Path, data: Path | None, fallback: Path | None = None, unattended: bool = False
 ) -> "Firmware":
@@ -130,7 +142,7 @@ def _firmware(
     from trapline.device.releases import Releases
     from trapline.device.watchdog import Watchdog
 
-    data = data or config.with_name(f"{config.stem}-data")
+    data = data or _beside(config)
     release = os.environ.get("TRAPLINE_RELEASE")  # set by the launcher on a Pi
     return Firmware(
         config,

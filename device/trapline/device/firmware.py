@@ -1,6 +1,6 @@
 """The whole trap: runs a station, and starts it again whenever its settings change."""
 
-import sqlite3
+import gc
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from datetime import datetime
@@ -12,12 +12,15 @@ from trapline.device.faults import Faults
 from trapline.device.hardware.board import Board, board_for
 from trapline.device.hardware.button import Button
 from trapline.device.hardware.errors import HardwareError
+from trapline.device.hotspot import close_hotspot
 from trapline.device.keeper import Keeper
 from trapline.device.orders import Orders
 from trapline.device.parts import Parts, assemble
+from trapline.device.premises import own_store
 from trapline.device.releases import Releases
 from trapline.device.station import Ending, Signals, Station
 from trapline.device.store.store import Store
+from trapline.device.timesetting import follow_system_clock
 from trapline.device.watchdog import Watchdog
 from trapline.shared.errors import UserError
 from trapline.shared.health import GapReason
@@ -43,6 +46,7 @@ class Firmware:
         self._keeper = Keeper(config, data, fallback)
         self._unattended, self._watchdog = watchdog is not None, watchdog or Watchdog()
         self._releases, self._make_board = releases, make_board
+        self._radio_started_s = 0.0  # at boot, or as the hotspot last closed
         self.signals = Signals()
         self.parts: Parts | None = None  # of the latest run
 
@@ -52,25 +56,22 @@ class Firmware:
 
     def run(self, until: datetime | None = None, *, once: bool = False) -> Ending:
         """Until it is stopped, halts, needs a new process, or reaches `until`."""
-        settings = self._keeper.load()
+        self._keeper.load()  # so that a mistyped name leaves no data folder behind
         excuse: GapReason = "off"
-        with sole_use_of(self._data), closing(Store(self._data)) as store:
+        with own_store(self._data) as store:
             while True:
-                with self._assembled(settings, store) as self.parts:
+                with self._assembled(self._keeper.load_to_run(), store) as self.parts:
                     ending = self._run_station(self.parts, excuse, until, once)
                 if ending != "reload":
                     return ending
-                settings, excuse = self._keeper.load(), "busy"
+                excuse, self.parts = "busy", None
+                gc.collect()  # a Zero 2 W has no room for two detectors
 
     @contextmanager
     def idle(self) -> Iterator[Parts]:
         """The trap's parts with no station running, for a self-test."""
         settings = self._keeper.load()
-        with (
-            sole_use_of(self._data),
-            closing(Store(self._data)) as store,
-            self._assembled(settings, store) as parts,
-        ):
+        with own_store(self._data) as store, self._assembled(settings, store) as parts:
             yield parts
 
     @contextmanager
@@ -83,25 +84,39 @@ class Firmware:
             board.lights.all_off()
             self._watchdog.ready()
             self._keep_settings(faults)
-            yield assemble(settings, self._data, self._clock, board, store, faults)
+            parts = assemble(settings, self._data, self._clock, board, store, faults)
+            follow_system_clock(parts)
+            yield parts
 
     def _run_station(
         self, parts: Parts, excuse: GapReason, until: datetime | None, once: bool
     ) -> Ending:
         if not self._unattended and parts.settings.camera.is_real and self._keeper.trial is None:
+            parts.board.camera.lock(parts.photographer.lock)
             parts.board.camera.focus_range()  # opens it, so that a missing one is an error at once
+        close_hotspot(parts)  # if the firmware was killed during a visit
         with ExitStack() as stack:
-            self._watch_button(parts, stack)
-            courier = Courier(parts, self._credentials(parts), self.signals.alarm)
+            self._watch_button(parts, stack, starting=excuse == "off")
+            credentials = self._credentials(parts)
+            courier = Courier(parts, credentials, self.signals.alarm, self._radio_started_s)
             stack.callback(courier.close)
             orders = Orders(parts, self._keeper, self._releases)
-            station = Station(parts, courier, orders, self.signals, self._watchdog, once=once)
+            station = Station(
+                parts,
+                courier,
+                orders,
+                self.signals,
+                self._watchdog,
+                once=once,
+                capture_now=once and excuse == "off",
+            )
             ending = station.run(excuse, until)
             if ending != "setup":
                 return ending
             from trapline.device.setup.visit import Visit
 
             Visit(parts, self.signals, self._watchdog).hold(self._keeper, courier)
+            self._radio_started_s = parts.clock.monotonic_s()
             return "reload"
 
     def _keep_settings(self, faults: Faults) -> None:
@@ -110,7 +125,7 @@ class Firmware:
         except OSError as error:
             faults.note("disk", f"the settings could not be kept: {error}", part="settings")
 
-    def _watch_button(self, parts: Parts, stack: ExitStack) -> None:
+    def _watch_button(self, parts: Parts, stack: ExitStack, *, starting: bool) -> None:
         wiring = parts.settings.wiring
         if wiring.button is not None:
             active_low, pins = wiring.button in wiring.active_low, parts.board.pins
@@ -120,6 +135,8 @@ class Firmware:
                 parts.faults.note("sensor", f"the button: {error}", part="button")
                 return
             stack.callback(button.close)
+            if starting and button.is_down():  # the only way to catch a trap that soon halts
+                self.signals.button("press")
 
     def _credentials(self, parts: Parts) -> Credentials | None:
         path = parts.settings.server.credentials
@@ -130,21 +147,3 @@ class Firmware:
                 raise
             parts.faults.note("settings", str(error), part="credentials")
             return None
-
-
-@contextmanager
-def sole_use_of(data: Path) -> Iterator[None]:
-    """Two firmwares on one store would give different captures the same numbers."""
-    data.mkdir(parents=True, exist_ok=True)
-    # SQLite's lock works on every system, ends with its process, and costs no import.
-    with closing(sqlite3.connect(data / "in-use", timeout=0, isolation_level=None)) as lock:
-        try:
-            lock.execute("PRAGMA journal_mode = OFF")
-            lock.execute("BEGIN EXCLUSIVE")
-        except sqlite3.OperationalError as error:
-            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
-                raise UserError(f"{data} cannot be used: {error}") from None
-            raise UserError(
-                f"a trap is already running in {data}; on a Pi, `sudo systemctl stop trapline`"
-            ) from None
-        yield

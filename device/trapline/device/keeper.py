@@ -52,6 +52,11 @@ class Trial(Struct):
     tested: bool = False
     failed_syncs: int = 0
 
+    @property
+    def has_crashed(self) -> bool:
+        """Once may have been a power cut."""
+        return not self.tested and self.tests_begun > 2
+
 
 class _Kept(Struct):
     layers: Layers = field(default_factory=Layers)
@@ -64,7 +69,7 @@ class Keeper:
         self._config, self._fallback = config, fallback
         self._path = data / "settings-1.json"  # the number is the format's
         kept = _Kept()
-        with contextlib.suppress(FileNotFoundError, msgspec.DecodeError):
+        with contextlib.suppress(FileNotFoundError, NotADirectoryError, msgspec.DecodeError):
             kept = msgspec.json.decode(self._path.read_bytes(), type=_Kept)
         self.layers, self.trial = kept.layers, kept.trial
         self.problem: str | None = None
@@ -72,23 +77,36 @@ class Keeper:
     def load(self) -> TrapSettings:
         """If the file is broken, `problem` says how, and the last good settings are given."""
         try:
-            settings = self._adopt(self._config)
+            settings = self.read(self._config)
         except UserError as error:
             self.problem = f"{error}; the last good settings run"
             if self.layers.file:
                 return self.layers.settings("the last good settings")
             if self._fallback is None:
                 raise
-            return self._adopt(self._fallback)
+            return self.read(self._fallback)
         self.problem = None
         return settings
+
+    def load_to_run(self) -> TrapSettings:
+        """Counts the start against a change on trial, which may not even let the trap start."""
+        settings = self.load()
+        if self.trial is None or self.trial.tested:
+            return settings
+        self.trial.tests_begun += 1
+        with contextlib.suppress(OSError):
+            self.save()
+        return (
+            self.trial.previous.settings("earlier settings") if self.trial.has_crashed else settings
+        )
 
     def save(self) -> None:
         content = msgspec.json.format(msgspec.json.encode(_Kept(self.layers, self.trial)))
         if not self._path.exists() or self._path.read_bytes() != content:
             write_atomically(self._path, content)
 
-    def _adopt(self, path: Path) -> TrapSettings:
+    def read(self, path: Path) -> TrapSettings:
+        """Take `path` as the file. Raises UserError, changing nothing, if it is broken."""
         # Through JSON, so that it compares equal to the copy that is kept.
         table = msgspec.json.decode(msgspec.json.encode(written := read_table(path)))
         layers = self.layers.yielding_to(_changes(self.layers.file, table))

@@ -60,15 +60,23 @@ class Ledger:
         until = (self._slot_for(now) if self.is_due(now) else None) or now + _TICK
         return self._close(until, (), reason)
 
-    def redated(self, captures: Sequence[datetime], *, trusted: bool) -> list[Gap]:
-        """Take in the new times, in order, of the captures made on an untrusted clock."""
-        if not captures:
+    def redated(self, captures: Sequence[datetime], booted: datetime | None) -> list[Gap]:
+        """Take in the new times, in order, of the captures made on an untrusted clock.
+
+        `booted` is when this boot truly began, or None if the times are still only a guess.
+        """
+        state = self.state
+        if captures:
+            state.last_taken = captures[-1]
+        if booted is None:
             return []
-        self.state.last_taken = captures[-1]
-        if not trusted:
-            return []
-        self.state.settled_until = self.state.settled_until or captures[0]
-        return self._close(captures[-1] + _TICK, captures, "clock")
+        state.settled_until = state.settled_until or min(captures, default=None)
+        thinned = state.stretch > 1
+        beyond_saving = booted - self.schedule.every + _TICK
+        gaps = self._close(beyond_saving, captures, "battery" if thinned else "off")
+        if captures:
+            gaps += self._close(captures[-1] + _TICK, captures, "battery" if thinned else "clock")
+        return gaps
 
     def _close(self, until: datetime, taken: Sequence[datetime], reason: GapReason) -> list[Gap]:
         since = self.state.settled_until

@@ -19,6 +19,11 @@ class Memory(Struct):
     metering: Metering = field(default_factory=Metering)
     battery_empty: bool = False
     asleep_until: datetime | None = None
+    captured_in_boot: str = ""  # a timer board's trap captures once each time that it is woken
+    camera_restarted: bool = False  # the firmware has been restarted since its last good frame
+    counting_failures: int = 0  # in a row
+    hotspot_open: bool = False
+    rolled_back: tuple[datetime, str] | None = None  # when a pushed change was undone, and why
     setup_digest: str = ""  # of the last Setup sent
     last_replayed: str = ""  # the name of a folder camera's photo
 

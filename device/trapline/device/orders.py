@@ -18,7 +18,6 @@ from trapline.shared.sync.messages import STANDING_ORDERS, Order
 # "reload" starts the station again in this process; "relaunch" needs a new one.
 Change = Literal["reload", "relaunch"]
 
-_MOST_TESTS = 2  # more, and the self-test itself must be crashing the trap
 _MOST_FAILED_SYNCS = 3
 
 
@@ -43,6 +42,7 @@ class Orders:
                 self._inbox.answer(order.id, "applied")
             except (UserError, OSError) as error:
                 self._inbox.answer(order.id, "refused", str(error))
+            self._parts.recorder.commit(always=True)  # which has the courier carry the answer
         return None
 
     def test_trial(self) -> Change | None:
@@ -55,9 +55,7 @@ class Orders:
         if not trial.tested:
             from trapline.device.selftest.trial import failure_under
 
-            trial.tests_begun += 1
-            self._keeper.save()
-            if trial.tests_begun > _MOST_TESTS:
+            if trial.has_crashed:
                 return self._roll_back(trial, "the trap crashed during its self-test")
             if failure := failure_under(self._parts, trial.previous.settings("earlier settings")):
                 return self._roll_back(trial, f"the self-test failed: {failure}")
@@ -128,11 +126,12 @@ class Orders:
         if trial.release and self._releases:
             self._releases.keep()
         self._inbox.answer(trial.order_id, "applied")
-        self._keeper.trial = None
+        self._keeper.trial = self._parts.memory.rolled_back = None
         self._conclude()
 
     def _roll_back(self, trial: Trial, reason: str) -> Change:
         self._inbox.answer(trial.order_id, "rolled_back", reason)
+        self._parts.memory.rolled_back = self._parts.timekeeper.now(), reason
         self._undo(trial)
         self._conclude()
         running_it = self._releases is not None and trial.release == self._releases.running

@@ -32,6 +32,7 @@ class Photographer:
         self._metering, self._faults = metering, faults
         self._finds_focus = settings.is_real
         self.failures_in_a_row = 0
+        self.has_worked = False
         fixed = Lock(
             settings.exposure_us, settings.gain, settings.colour_gains, settings.focus_dioptres
         )
@@ -65,6 +66,7 @@ class Photographer:
 
     def note(self, problem: str | None) -> None:
         self.failures_in_a_row = self.failures_in_a_row + 1 if problem else 0
+        self.has_worked |= problem is None
         self._faults.note("camera", problem and f"the camera failed: {problem}")
 
     def _expose(self) -> Shot:

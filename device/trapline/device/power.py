@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 
 from trapline.device.hardware.errors import HardwareError
 from trapline.device.parts import Parts
+from trapline.shared.settings.schedule import parse_duration
 
 _RECOVERED = 1.03  # times the limit; a battery at rest reads a little higher
 _SHORTEST_SLEEP = timedelta(minutes=3)  # a shorter one costs more in booting than it saves
@@ -34,7 +35,7 @@ class Power:
 
     @property
     def is_saving(self) -> bool:
-        return self._parts.memory.battery_empty or self._parts.ledger.state.stretch > 1
+        return self._parts.ledger.state.stretch > 1
 
     def weigh_battery(self, volts: float | None) -> None:
         if volts is None:
@@ -48,7 +49,7 @@ class Power:
         empty = _is_below(volts, settings.empty_battery_v, parts.memory.battery_empty)
         low = _is_below(volts, settings.low_battery_v, parts.ledger.state.stretch > 1)
         parts.memory.battery_empty = empty
-        parts.ledger.state.stretch = settings.low_battery_stretch if low else 1
+        parts.ledger.state.stretch = settings.low_battery_stretch if low or empty else 1
         detail = "is empty: the trap halts" if empty else "is low: captures are thinned"
         parts.faults.note("battery", f"at {volts:.2f} V it {detail}" if empty or low else None)
 
@@ -72,6 +73,12 @@ class Power:
         problem = self._set_alarm(wake)
         self._note(problem)
         return None if problem else Sleep(wake)
+
+    def time_to_sync(self, sleep: Sleep) -> timedelta:
+        allowed = parse_duration(self._settings.sync_for)
+        if sleep.until is None or self._settings.between_captures == "timer":
+            return allowed
+        return min(allowed, sleep.until - self._parts.timekeeper.now() - 2 * _TIME_TO_HALT)
 
     def must_replan(self, sleep: Sleep, clock_moved: bool) -> bool:
         """Whether the alarm has become wrong, or too near, while the trap was syncing."""

@@ -41,7 +41,7 @@ class Recorder:
     ) -> None:
         self._settings, self._store, self._memory = settings, store, remembered
         self._timekeeper, self._faults, self._checkpoints = timekeeper, faults, checkpoints
-        self._counter = Counter(settings, store, faults)
+        self._counter = Counter(settings, store, faults, remembered)
         self._counting = threading.Lock()
         self._steps: list[tuple[Step, Picture | None, bool]] = []
         self._unsaved = False  # the pipeline has moved on from its checkpoint

@@ -10,6 +10,7 @@ from trapline.shared.health import Health, Setup, State
 
 HEARTBEAT = timedelta(minutes=20)
 
+_UPDATE_FAULT_LASTS = timedelta(days=1)
 _LITTLE_DISK_MB = 100
 _HOT_CPU_C = 80  # a Pi begins to throttle here
 
@@ -72,6 +73,9 @@ class Reporter:
         adrift = "nothing has told the trap the time; captures will be re-dated when something does"
         faults.note("clock", adrift if parts.timekeeper.adrift else None)
         faults.note("lamp", parts.board.lights.fault, part="pin")
+        when, why = parts.memory.rolled_back or (None, None)
+        recent = when is not None and parts.timekeeper.now() - when < _UPDATE_FAULT_LASTS
+        faults.note("update", f"a pushed change was undone: {why}" if recent else None)
         wiring, capture = parts.settings.wiring, parts.recorder.last_capture
         if capture is not None and not capture.test:
             dark = capture.unusable == "dark" and (wiring.flash or wiring.lure)

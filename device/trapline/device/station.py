@@ -1,17 +1,20 @@
 """The trap's loop: keep the time, capture what is due, report, sync, obey, then nap or halt."""
 
 import contextlib
+import math
+import time
 from collections import deque
 from datetime import datetime, timedelta
 from threading import Event
 from typing import TYPE_CHECKING, Literal
 
-from trapline.device.courier import Courier
+from trapline.device.courier import CALL_S, Courier
 from trapline.device.hardware.button import Gesture
 from trapline.device.orders import Change, Orders, new_card
 from trapline.device.parts import Parts
 from trapline.device.power import Power, Sleep
 from trapline.device.reporter import HEARTBEAT, Reporter
+from trapline.device.revival import Revival
 from trapline.device.routines.routine import routine_for
 from trapline.device.timesetting import follow_system_clock, take_time
 from trapline.device.watchdog import Watchdog
@@ -24,8 +27,6 @@ if TYPE_CHECKING:
 Ending = Change | Literal["stopped", "halted", "setup"]
 
 _NAP_S = 10.0  # the longest that the watchdog, the clock and the USB port go unwatched
-_BRIEF_CALLS = 3  # enough to fetch an order and answer it
-_FAILURES_BORNE = 3  # then the watchdog goes hungry, and a restart frees whatever has hung
 
 
 class Signals:
@@ -55,12 +56,13 @@ class Station:
         watchdog: Watchdog,
         *,
         once: bool,
+        capture_now: bool,
     ) -> None:
         self._parts, self._courier, self._orders = parts, courier, orders
         self._signals, self._watchdog, self._once = signals, watchdog, once
-        follow_system_clock(parts)
-        self._routine = routine_for(parts, once=once)
+        self._routine = routine_for(parts, capture_now=capture_now)
         self._reporter, self._power = Reporter(parts), Power(parts)
+        self._revival = Revival(parts)
         self._follows_schedule = parts.settings.camera.folder is None
         self._timetable: Timetable | None = None
         self._booted = parts.timekeeper.state.booted
@@ -86,8 +88,12 @@ class Station:
         if self._routine.exhausted or (until and parts.timekeeper.now() >= until):
             return self._drain() or "stopped"
         self._account(excuse)
+        if parts.memory.battery_empty:
+            self._mind_health()  # the sun may have charged it
         again_s = self._work()
         self._mind_health()
+        if self._revival.reboots():
+            return "halted"
         try:
             if ending := self._hear_button() or self._mind_server():
                 return ending
@@ -174,23 +180,26 @@ class Station:
             change = self._mind_server(_NAP_S)
         return change
 
-    def _drain(self, *, briefly: bool = False) -> Change | None:
-        """Sync until nothing is left, or the server fails. `briefly` leaves a backlog for later."""
+    def _drain(self, limit_s: float = math.inf) -> Change | None:
+        """Sync until nothing is left, the server fails, or the time is up."""
+        deadline = time.monotonic() + limit_s  # the link's own clock, which is never simulated
         self._routine.pause()
         self._parts.recorder.commit()
-        change, calls = self._finish_errand(), 0
-        while not (change or self._signals.stopping or (briefly and calls == _BRIEF_CALLS)):
-            self._courier.send(now=calls == 0)
+        change, first = self._finish_errand(), True
+        while (
+            not (change or self._signals.stopping) and (left_s := deadline - time.monotonic()) > 0
+        ):
+            self._courier.send(min(CALL_S, left_s), now=first)
             if not self._courier.is_busy:
                 break
-            change, calls = self._finish_errand(), calls + 1
+            change, first = self._finish_errand(), False
         return change
 
     def _halt(self, sleep: Sleep) -> Ending | None:
         parts = self._parts
         self._reporter.report("asleep" if sleep.until else "stopped", sleep.until)
         parts.memory.asleep_until = sleep.until
-        if change := self._drain(briefly=True):
+        if change := self._drain(self._power.time_to_sync(sleep).total_seconds()):
             return change
         moved = abs(parts.timekeeper.state.booted - self._booted) > timedelta(minutes=1)
         if (
@@ -225,5 +234,5 @@ class Station:
         return self._timetable.next_work(now)
 
     def _feed_watchdog(self) -> None:
-        if self._parts.photographer.failures_in_a_row < _FAILURES_BORNE:
+        if not self._revival.wants_restart:
             self._watchdog.feed()

@@ -5,6 +5,7 @@ NTP, the server, a phone or a clock chip may set the offset. Until one does, tim
 the last moment known, so the order of captures is kept, and a `Correction` mends them afterwards.
 """
 
+from bisect import bisect_right
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
@@ -16,6 +17,7 @@ from trapline.shared.records import TimeSource
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _HAND_SET = timedelta(minutes=1)
 _JITTER = timedelta(seconds=1)
+_MOST_BOOTS = 64
 
 
 class TimeState(Struct):
@@ -24,7 +26,9 @@ class TimeState(Struct):
     source: TimeSource
     last_known: datetime
     run_start: datetime  # untrusted times from here on share this boot's monotonic clock
+    first_start: datetime
     last_trusted: datetime | None = None
+    earlier_starts: tuple[datetime, ...] = ()  # of the boots since then, up to a limit
 
 
 @dataclass(frozen=True)
@@ -32,6 +36,7 @@ class Correction:
     """How to mend every time that was written down on an untrusted clock."""
 
     last_trusted: datetime | None
+    earlier_starts: tuple[datetime, ...]
     run_start: datetime
     shift: timedelta
     sure: bool  # if not, the new times are only a better guess, and stay untrusted
@@ -39,11 +44,16 @@ class Correction:
     def mended(self, time: datetime) -> tuple[datetime, TimeSource]:
         if time >= self.run_start:
             return time + self.shift, "corrected" if self.sure else "untrusted"
-        # Earlier boots hide how long the power was off, so they share out the difference.
-        share, anchor = 1.0, self.last_trusted
-        if anchor is not None and anchor < min(self.run_start, self.run_start + self.shift):
-            share = max(0.0, (time - anchor) / (self.run_start - anchor))
-        return time + self.shift * share, "estimated" if self.sure else "untrusted"
+        return time + self.shift * self._share(time), "estimated" if self.sure else "untrusted"
+
+    def _share(self, time: datetime) -> float:
+        """Earlier boots hide how long the power was off, so they share out the difference."""
+        anchor, starts = self.last_trusted, self.earlier_starts
+        if anchor is None or anchor >= min(self.run_start, self.run_start + self.shift):
+            return 1.0
+        if self.shift > timedelta() and len(starts) < _MOST_BOOTS:
+            return bisect_right(starts, time) / (len(starts) + 1)  # intervals within a boot hold
+        return max(0.0, (time - anchor) / (self.run_start - anchor))
 
 
 class Timekeeper:
@@ -55,7 +65,8 @@ class Timekeeper:
             # Only a simulated clock, begun again, can be behind in the same boot.
             clock.wait((saved.last_known - self.now()).total_seconds())
         else:
-            guess = max(clock.now(), saved.last_known + boot_gap) if saved else clock.now()
+            guess = saved.last_known + boot_gap if saved else clock.now()  # until `check`
+            starts = (*saved.earlier_starts, saved.run_start) if saved else ()
             self.state = TimeState(
                 boot_id=clock.boot_id(),
                 booted=guess - self._uptime(),
@@ -63,6 +74,10 @@ class Timekeeper:
                 last_known=guess,
                 run_start=guess,
                 last_trusted=saved.last_trusted if saved else None,
+                earlier_starts=starts[:_MOST_BOOTS]
+                if saved and saved.source == "untrusted"
+                else (),
+                first_start=saved.first_start if saved else guess,
             )
 
     @property
@@ -79,8 +94,13 @@ class Timekeeper:
         state, now = self.state, self.now()
         return not self.trusted and (
             now - state.run_start > timedelta(minutes=10)
-            or now - (state.last_trusted or _EPOCH) > timedelta(days=1)
+            or now - (state.last_trusted or state.first_start) > timedelta(days=1)
         )
+
+    @property
+    def knows_the_hour(self) -> bool:
+        """Well enough to tell night from day."""
+        return self.trusted or (self.state.last_trusted is not None and not self.adrift)
 
     def now(self) -> datetime:
         return self.at(self._clock.monotonic_s())
@@ -117,11 +137,14 @@ class Timekeeper:
     def _adopt(self, booted: datetime, source: TimeSource) -> Correction | None:
         state, was_trusted = self.state, self.trusted
         shift, sure = booted - state.booted, source != "untrusted"
-        correction = Correction(state.last_trusted, state.run_start, shift, sure)
+        correction = Correction(
+            state.last_trusted, state.earlier_starts, state.run_start, shift, sure
+        )
         state.source = source
         if not was_trusted or abs(shift) > _JITTER:
             state.booted = booted
             state.run_start += shift
+            state.earlier_starts = tuple(correction.mended(t)[0] for t in state.earlier_starts)
         return None if was_trusted else correction
 
     def _uptime(self) -> timedelta:

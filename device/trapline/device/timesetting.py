@@ -26,5 +26,7 @@ def take_time(parts: Parts, time: datetime, monotonic_s: float, source: TimeSour
 def _mend(parts: Parts, correction: Correction | None) -> None:
     if correction is not None:
         captures = parts.recorder.redate(correction)
-        parts.recorder.report(parts.ledger.redated(captures, trusted=correction.sure))
+        booted = parts.timekeeper.state.booted if correction.sure else None
+        if parts.settings.camera.folder is None:  # a replay follows no schedule
+            parts.recorder.report(parts.ledger.redated(captures, booted))
         parts.recorder.commit()

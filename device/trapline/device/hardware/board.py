@@ -68,7 +68,7 @@ def _real_board(settings: TrapSettings, clock: Clock, data: Path) -> Board:
         Lights(pins, wiring),
         KernelSensors(wiring, clock),
         PiHost(),
-        LightsGuard(data, off_is_high) if off_is_high else None,
+        LightsGuard(data, off_is_high),
     )
 
 

@@ -18,9 +18,6 @@ class Button:
         self._clock, self._on = clock, on
         self._down_since_s: float | None = None
         pins.watch(pin, pull_up=active_low, changed=self._changed)
-        # On a timer board the button also wakes the Pi, and must be held until it has started.
-        if self.is_down():
-            on("press")
 
     def is_down(self) -> bool:
         return self._pins.is_high(self._pin) != self._active_low

@@ -18,6 +18,8 @@ class Host(Protocol):
 
     def halt(self) -> None: ...
 
+    def reboot(self) -> None: ...
+
     def set_clock(self, time: datetime) -> None: ...
 
     def open_hotspot(self) -> str:
@@ -42,6 +44,9 @@ class PiHost:
 
     def halt(self) -> None:
         self._ask("halt")
+
+    def reboot(self) -> None:
+        self._ask("reboot")
 
     def set_clock(self, time: datetime) -> None:
         self._ask(f"set-clock {round(time.timestamp())}")
@@ -92,6 +97,9 @@ class SimulatedHost:
 
     def halt(self) -> None:
         self.halted = True
+
+    def reboot(self) -> None:
+        self.wake_alarm, self.halted = self._clock.now(), True
 
     def set_clock(self, time: datetime) -> None:
         """The trap keeps its own time, so nothing depends on this."""

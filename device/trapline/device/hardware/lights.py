@@ -9,6 +9,7 @@ from trapline.device.hardware.pins import Pins
 from trapline.shared.settings.hardware import WiringSettings
 
 LightName = Literal["flash", "lure", "status"]
+LIGHT_NAMES: tuple[LightName, ...] = ("flash", "lure", "status")
 
 
 class Lights:
@@ -42,5 +43,5 @@ class Lights:
             self.switch(name, was_on)
 
     def all_off(self) -> None:
-        for name in ("flash", "lure", "status"):
+        for name in LIGHT_NAMES:
             self.switch(name, False)

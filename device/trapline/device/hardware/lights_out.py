@@ -22,6 +22,9 @@ class LightsGuard:
         note, content = data / _NOTE, json.dumps(off_is_high).encode()
         if not note.exists() or note.read_bytes() != content:
             write_atomically(note, content)
+        self._shell = None
+        if not off_is_high:
+            return
         command = [sys.executable, "-m", __name__, str(data)]
         self._shell = subprocess.Popen(
             ["/bin/sh", "-c", 'read -r dismissed || exec "$@"', "lights-guard", *command],
@@ -30,7 +33,8 @@ class LightsGuard:
         )
 
     def dismiss(self) -> None:
-        self._shell.communicate(b"\n")
+        if self._shell is not None:
+            self._shell.communicate(b"\n")
 
 
 def put_out(data: Path) -> bool:

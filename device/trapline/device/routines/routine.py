@@ -18,7 +18,7 @@ class Routine(Protocol):
         """Let go of the camera, with every frame recorded. `work` starts again."""
 
 
-def routine_for(parts: Parts, *, once: bool) -> Routine:
+def routine_for(parts: Parts, *, capture_now: bool) -> Routine:
     if parts.settings.camera.folder is not None:
         from trapline.device.routines.replay import Replay
 
@@ -29,4 +29,6 @@ def routine_for(parts: Parts, *, once: bool) -> Routine:
         return Film(parts)
     from trapline.device.routines.stills import Stills
 
-    return Stills(parts, woken_for_it=once or parts.settings.power.between_captures == "timer")
+    timed = parts.settings.power.between_captures == "timer"
+    newly_woken = parts.memory.captured_in_boot != parts.clock.boot_id()
+    return Stills(parts, woken_for_it=capture_now or (timed and newly_woken))

@@ -28,6 +28,7 @@ class Stills:
         watching = in_period and parts.settings.watches_motion and parts.ledger.state.stretch == 1
         if self._is_due(now, in_period):
             parts.ledger.taken(now, trusted=parts.timekeeper.trusted)
+            parts.memory.captured_in_boot = parts.clock.boot_id()
             self._capture(keep_frame=True, watching=watching)
         elif watching and self._sees_motion():
             self._capture(keep_frame=False, watching=True)  # there are too many to keep
@@ -52,7 +53,7 @@ class Stills:
         # A timer is never exact, and with no clock every wake may be the one that matters.
         early = now - ledger.schedule.every / 2
         thinned = ledger.state.stretch > 1 and ledger.earliest(early) > early
-        return (in_period or self._parts.timekeeper.adrift) and not thinned
+        return (in_period or not self._parts.timekeeper.knows_the_hour) and not thinned
 
     def _sees_motion(self) -> bool:
         if self._parts.clock.monotonic_s() < self._quiet_until_s:

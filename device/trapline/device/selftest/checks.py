@@ -15,6 +15,13 @@ from trapline.shared.sync.credentials import Credentials
 
 _LEAST_DISK_MB, _AMPLE_DISK_MB = 300, 2000
 _LINK_S = 15.0
+_SHOWN = {
+    "temperature_c": "{:g} °C",
+    "humidity_percent": "{:g}% humidity",
+    "pressure_hpa": "{:g} hPa",
+    "battery_v": "battery {:g} V",
+    "cpu_temperature_c": "processor {:g} °C",
+}
 
 
 def check_trap(parts: Parts) -> list[Finding]:
@@ -79,7 +86,7 @@ def _sensors(parts: Parts) -> list[Finding]:
     if volts and limit and volts < limit:
         findings.append(Finding("battery", "fail", f"it is at {volts} V", "charge or change it"))
     if readings.values or not findings:
-        shown = ", ".join(f"{name} {value:g}" for name, value in readings.values.items())
+        shown = ", ".join(_SHOWN[name].format(value) for name, value in readings.values.items())
         findings.append(Finding("sensors", "ok", shown or "none is fitted"))
     return findings
 

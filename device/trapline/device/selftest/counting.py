@@ -8,8 +8,9 @@ from trapline.device.hardware.camera import FILM_PERIOD_S
 from trapline.device.selftest.finding import Finding
 from trapline.shared.errors import UserError
 from trapline.shared.frames import Frame
+from trapline.shared.modes.sticky import CARD_FULL_SHARE
 from trapline.shared.pipeline import Pipeline
-from trapline.shared.records import Capture, Unusable
+from trapline.shared.records import Capture
 from trapline.shared.settings.counting import RuntimeName
 from trapline.shared.settings.trap import TrapSettings
 from trapline.shared.simulation.scenes import scene_for
@@ -27,30 +28,40 @@ _MEND_PICTURE = {
 }
 
 
-def unusable_because(settings: TrapSettings, picture: Picture) -> Unusable | None:
+def trial_capture(settings: TrapSettings, picture: Picture) -> Capture:
     """Raises UserError if the model cannot be loaded."""
     pipeline = Pipeline(settings.mode, settings.counting, settings.site)
     records = pipeline.process(Frame(_ANY_TIME, picture)).records + pipeline.finish().records
-    return next((record.unusable for record in records if isinstance(record, Capture)), None)
+    return next(record for record in records if isinstance(record, Capture))
 
 
 def check_counting(settings: TrapSettings, picture: Picture | None) -> list[Finding]:
     try:
         if picture is None:
             return [_speed(settings, _drawn(settings))]
-        reason = unusable_because(settings, picture)
+        capture = trial_capture(settings, picture)
         speed = _speed(settings, picture)
     except UserError as error:
         return [Finding("model", "fail", str(error), "leave counting.model and runtime out")]
-    if reason is None:
-        return [Finding("picture", "ok", "it can be counted"), speed]
-    return [Finding("picture", "fail", f"it is {reason}", _MEND_PICTURE.get(reason, "")), speed]
+    return [_picture(capture), speed]
+
+
+def _picture(capture: Capture) -> Finding:
+    if reason := capture.unusable:
+        return Finding("picture", "fail", f"it is {reason}", _MEND_PICTURE.get(reason, ""))
+    if capture.mode == "sticky" and capture.covered >= CARD_FULL_SHARE:
+        detail = f"insects cover {capture.covered:.0%} of the card"
+        return Finding("picture", "warn", detail, "put in a new card")
+    return Finding("picture", "ok", f"it can be counted; insects in view: {capture.in_view}")
 
 
 def _speed(settings: TrapSettings, picture: Picture) -> Finding:
     chosen = settings.counting.runtime
     seconds, notes = {}, []
-    for runtime in get_args(RuntimeName):
+    # A duct that is watched by its background alone runs no network, so its runtime is moot.
+    finder = settings.counting.duct.finder or ("detector" if settings.counting.model else None)
+    has_network = settings.mode != "duct" or finder == "detector"
+    for runtime in get_args(RuntimeName) if has_network else [chosen]:
         try:
             seconds[runtime] = _seconds_a_frame(settings, runtime, picture)
             notes.append(f"{runtime} {seconds[runtime] * 1000:.1f} ms")
@@ -59,12 +70,14 @@ def _speed(settings: TrapSettings, picture: Picture) -> Finding:
                 raise
             notes.append(f"{runtime} not timed ({error})")
     detail = f"a frame takes {', '.join(notes)}; {chosen} is in use"
+    if not has_network:
+        detail = f"a busy frame takes {seconds[chosen] * 1000:.1f} ms"
     fastest = min(seconds, key=seconds.__getitem__)
     every_s = settings.capture_schedule().every.total_seconds()
     if seconds[chosen] > (FILM_PERIOD_S if settings.mode == "duct" else every_s):
         mend = "lower camera.size, narrow counting.region, or capture less often"
         return Finding("model", "fail", f"{detail}, which cannot keep up", mend)
-    if seconds[chosen] > seconds[fastest] * _WORTH_SWITCHING and settings.mode != "duct":
+    if seconds[chosen] > seconds[fastest] * _WORTH_SWITCHING:
         return Finding("model", "ok", detail, f'counting.runtime = "{fastest}" would save battery')
     return Finding("model", "ok", detail)
 

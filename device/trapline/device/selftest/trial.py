@@ -1,9 +1,8 @@
 """The self-test that a pushed change must pass."""
 
 from trapline.device.parts import Parts
-from trapline.device.selftest.counting import unusable_because
+from trapline.device.selftest.counting import trial_capture
 from trapline.device.selftest.optics import check_camera
-from trapline.shared.errors import UserError
 from trapline.shared.settings.trap import TrapSettings
 
 
@@ -17,8 +16,8 @@ def failure_under(parts: Parts, before: TrapSettings) -> str | None:
     if parts.board.lights.fault:
         return parts.board.lights.fault
     try:
-        reason = unusable_because(settings, picture)
-    except UserError as error:
+        reason = trial_capture(settings, picture).unusable
+    except Exception as error:  # whatever a pushed model or new software may raise
         return str(error)
     if reason and (settings.camera, settings.wiring) != (before.camera, before.wiring):
         return f"the picture is {reason}"

@@ -49,7 +49,7 @@ class Actions:
             "simulated": not settings.camera.is_real,
             "region": settings.counting.region,
             "px_per_mm": settings.counting.px_per_mm,
-            "forward": settings.counting.model_dump().get("duct", {}).get("forward"),
+            "forward": settings.counting.duct.forward,
             "time": f"{timekeeper.now().astimezone(settings.site.zone):%Y-%m-%d %H:%M}",
             "time_source": timekeeper.source,
             **settings.site.model_dump(),

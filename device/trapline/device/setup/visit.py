@@ -6,6 +6,7 @@ from pathlib import Path
 
 from trapline.device.courier import Courier
 from trapline.device.hardware.errors import HardwareError
+from trapline.device.hotspot import close_hotspot, open_hotspot
 from trapline.device.keeper import Keeper
 from trapline.device.parts import Parts
 from trapline.device.selftest.finding import Finding
@@ -14,7 +15,7 @@ from trapline.device.setup.server import SetupServer
 from trapline.device.station import Signals
 from trapline.device.watchdog import Watchdog
 
-_PORT, _SECURE_PORT = 8080, 8443
+PORT, _SECURE_PORT = 8080, 8443
 _CERTIFICATE = Path("/etc/trapline/setup-page.pem")  # made by the installer
 _IDLE_S, _LONGEST_S = 5 * 60, 30 * 60
 
@@ -26,9 +27,8 @@ class Visit:
         self._parts, self._signals, self._watchdog = parts, signals, watchdog
         self._used_s = self._began_s = parts.clock.monotonic_s()
         self._done = False
-        self.url: str | None = None
 
-    def hold(self, keeper: Keeper, courier: Courier, port: int = _PORT) -> None:
+    def hold(self, keeper: Keeper, courier: Courier) -> None:
         """Until the page says "done", the button is pressed again, or the phone goes quiet."""
         board = self._parts.board
         actions = Actions(self._parts, keeper, courier.trap_name, _link_finding(courier))
@@ -37,13 +37,12 @@ class Visit:
                 stack.enter_context(board.lights.lit("status"))
                 lamp = board.lights.lit("flash" if self._parts.settings.wiring.flash else "lure")
                 stack.enter_context(lamp)
-                stack.callback(board.host.close_hotspot)
-                server = SetupServer(actions, board.host.open_hotspot(), self._on_use)
+                stack.callback(close_hotspot, self._parts)
+                server = SetupServer(actions, open_hotspot(self._parts), self._on_use)
                 stack.enter_context(closing(server))
                 if self._parts.settings.camera.is_real and _CERTIFICATE.exists():
                     server.listen(_SECURE_PORT, _CERTIFICATE)
-                self.url = server.listen(port)
-                _log.info("the set-up page is at %s", self.url)
+                _log.info("the set-up page is at %s", server.listen(PORT))
                 self._wait()
         except (HardwareError, OSError) as error:
             _log.error("the set-up page could not be opened: %s", error)

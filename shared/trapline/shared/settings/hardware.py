@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from trapline.shared.settings.base import Section
+from trapline.shared.settings.schedule import DurationText, parse_duration
 
 Pin = Annotated[int, Field(ge=2, le=27, strict=True)]  # BCM; 0 and 1 are the HAT's EEPROM
 Pins = Annotated[
@@ -19,6 +20,7 @@ _PRESETS: dict[str, dict[str, Any]] = {
     "mothbox-diy": {"lure": [26, 21], "flash": [20], "active_low": [26, 21, 20]},
     "mothbox-pro": {"lure": [5, 6, 9, 22], "flash": [19]},
 }
+PRESET_POWER = {"sticky-pi": "timer", "mothbox-pro": "halt"}  # how those traps sleep
 
 
 class CameraSettings(Section):
@@ -85,6 +87,7 @@ class WiringSettings(Section):
 class PowerSettings(Section):
     # "halt" sets the Pi 5's wake alarm; "timer" has a TPL5110 cut the power after each capture.
     between_captures: Literal["awake", "halt", "timer"] = "awake"
+    sync_for: DurationText = "1m"  # the longest that a trap about to halt spends on its backlog
     low_battery_v: float | None = Field(None, gt=0, le=26)  # below it, captures are thinned
     empty_battery_v: float | None = Field(None, gt=0, le=26)  # below it, the trap halts
     low_battery_stretch: int = Field(3, ge=2, le=100)  # one capture in this many is then taken
@@ -94,6 +97,8 @@ class PowerSettings(Section):
         low, empty = self.low_battery_v, self.empty_battery_v
         if low is not None and empty is not None and empty >= low:
             raise ValueError("empty_battery_v must be below low_battery_v")
+        if not 10 <= parse_duration(self.sync_for).total_seconds() <= 1800:
+            raise ValueError("sync_for must be from 10s to 30m")
         return self
 
 

@@ -1,5 +1,6 @@
 """Everything in trap.toml."""
 
+import os
 import tomllib
 from pathlib import Path
 from typing import Any, Self
@@ -12,6 +13,7 @@ from trapline.shared.schedule import Schedule
 from trapline.shared.settings.base import Section, explained
 from trapline.shared.settings.counting import CountingSettings
 from trapline.shared.settings.hardware import (
+    PRESET_POWER,
     CameraSettings,
     PowerSettings,
     StorageSettings,
@@ -22,6 +24,12 @@ from trapline.shared.settings.server import ServerLink
 from trapline.shared.settings.site import Site
 
 MAX_SETTINGS_BYTES = 64_000
+PATH_SETTINGS = ("camera.folder", "counting.model", "counting.duct.sex_model", "server.credentials")
+_DEEPEST_SECTION = 8
+_CHOICES = (
+    *("mode", "kind", "preset", "i2c_climate", "battery_monitor", "between_captures"),
+    *("runtime", "forward", "finder"),
+)
 
 Table = dict[str, Any]
 
@@ -36,6 +44,16 @@ class TrapSettings(Section):
     power: PowerSettings = Field(default_factory=PowerSettings)
     storage: StorageSettings = Field(default_factory=StorageSettings)
     server: ServerLink = Field(default_factory=ServerLink)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _powered_as_wired(cls, given: Any) -> Any:
+        match given:
+            case {"mode": "sticky" | "moth", "wiring": {"preset": str(name)}} if (
+                name in PRESET_POWER
+            ):
+                return overlaid({"power": {"between_captures": PRESET_POWER[name]}}, dict(given))
+        return given
 
     @model_validator(mode="after")
     def _workable(self) -> Self:
@@ -69,10 +87,16 @@ def read_table(path: Path) -> Table:
             table = parse_table(file.read(MAX_SETTINGS_BYTES + 1), str(path))
     except OSError as error:
         raise UserError(f"{path}: {error.strerror}") from None
-    for section, key in (("camera", "folder"), ("counting", "model"), ("server", "credentials")):
-        values = table.get(section)
+    for name in PATH_SETTINGS:
+        *sections, key = name.split(".")
+        values: Any = table
+        for section in sections:
+            values = values.get(section) if isinstance(values, dict) else None
         if isinstance(values, dict) and isinstance(values.get(key), str):
-            values[key] = str(path.absolute().parent / Path(values[key]).expanduser())
+            if "\0" in values[key]:
+                raise UserError(f"{path}: {name} is not a file's name")
+            # Unlike Path's, this leaves an unknown ~user as it is.
+            values[key] = str(path.absolute().parent / os.path.expanduser(values[key]))  # noqa: PTH111
     return table
 
 
@@ -80,16 +104,34 @@ def parse_table(content: bytes, source: str) -> Table:
     if len(content) > MAX_SETTINGS_BYTES:
         raise UserError(f"{source}: larger than {MAX_SETTINGS_BYTES // 1000} kB")
     try:
-        table = tomllib.loads(content.decode("utf-8-sig"))
+        table = _in_lower_case(tomllib.loads(content.decode("utf-8-sig")))
     except UnicodeDecodeError:
         raise UserError(f"{source}: not UTF-8 text; save it again with that encoding") from None
     except ValueError as error:
-        raise UserError(f"{source}: {error}") from None
+        curly = any(quote.encode() in content for quote in "“”„«")
+        hint = '; quotes must be straight ones, like "this"' if curly else ""
+        raise UserError(f"{source}: {error}{hint}") from None
     except RecursionError:
         raise UserError(f"{source}: nested too deeply") from None
     if not table:
         raise UserError(f'{source}: holds no settings; it needs at least mode = "…"')
     return table
+
+
+def _in_lower_case(table: Table, depth: int = 0) -> Table:
+    """Its names, and the values that are chosen from a list."""
+    if depth > _DEEPEST_SECTION:
+        raise RecursionError
+    lowered: Table = {}
+    for typed, value in table.items():
+        if (name := typed.lower()) in lowered:
+            raise ValueError(f"{name} is given twice")
+        if isinstance(value, dict):
+            value = _in_lower_case(value, depth + 1)
+        elif isinstance(value, str) and name in _CHOICES:
+            value = value.strip().lower()
+        lowered[name] = value
+    return lowered
 
 
 def trap_settings(table: Table, source: str) -> TrapSettings:
