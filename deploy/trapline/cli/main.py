@@ -11,6 +11,7 @@ from trapline.cli.demo.command import demo
 from trapline.cli.detect import detect
 from trapline.cli.detectors import evaluate, train_bundled, train_detector
 from trapline.cli.export import export
+from trapline.cli.flash.command import flash
 from trapline.cli.fleet import collect, enrol, push, revoke
 from trapline.cli.imports import import_photos, reprocess
 from trapline.cli.output import warn
@@ -44,6 +45,7 @@ _EXTRAS = {
         "starlette",
         "tomlkit",
         "uvicorn",
+        "yaml",
     ),
     "train": ("onnx", "torch"),
     "postgres": ("procrastinate", "psycopg"),
@@ -66,7 +68,18 @@ for model_command in (evaluate, dataset):
     app.command(rich_help_panel="Models")(model_command)
 for trap_command in (run, check, schedule):
     app.command(rich_help_panel="On a trap")(trap_command)
-for server_command in (serve, worker, enrol, revoke, push, collect, backup, restore, age_out):
+for server_command in (
+    serve,
+    worker,
+    enrol,
+    flash,
+    revoke,
+    push,
+    collect,
+    backup,
+    restore,
+    age_out,
+):
     app.command(rich_help_panel="Server and fleet")(server_command)
 app.command("import", rich_help_panel="Data in and out")(import_photos)
 for data_command in (reprocess, export):
