@@ -131,6 +131,7 @@ def test_a_count_a_zero_with_its_effort_and_missing_nights_with_their_reasons(do
     client.app.state.analyses.patience_s = 600
     chart = client.get("/api/analysis").json()["analysis"]["charts"]["season"]
     assert chart["series"][0]["values"] == [0.75, 0, None, None]
+    assert chart["series"][1]["values"] == [4, 4, 0, 0]
     assert chart["missing"] == [None, None, "no usable capture (fogged)", "the battery was low"]
 
 

@@ -16,6 +16,7 @@ from trapline.device.clock import SystemClock
 from trapline.device.firmware import Firmware
 from trapline.device.store.store import Store
 from trapline.device.sync.stick import sync_stick
+from trapline.server.ageing import age_out
 from trapline.server.identify.decisions import Review
 from trapline.server.identify.resolve import resolve_changed
 from trapline.server.imports import orders
@@ -157,6 +158,15 @@ def test_a_new_card_and_a_new_night_leave_the_earlier_ones_alone(bring, held, se
     bring(folder_of(tmp_path / "moths", [[0, 5], [0, 5]], start=DUSK + timedelta(days=1)))
     assert [night["individuals"] for night in held()["nights"]] == [4, 1]  # one has not stirred
     assert counted(server)[6].revision == first_night.revision
+
+
+def test_a_card_goes_on_after_its_frames_have_been_aged_out(bring, held, server, tmp_path):
+    bring(folder_of(tmp_path / "a", CARD, "sticky", only=range(4)), "sticky")
+    age_out(server, server.clock(), imported=True, dry_run=False)
+    bring(folder_of(tmp_path / "b", CARD, "sticky", only=range(4, 6)), "sticky")
+    assert (held()["frames_used"], held()["individuals"]) == (6, 5)
+    with pytest.raises(UserError, match="holds 3 of the 6 frames"):
+        reprocess(server)
 
 
 def test_a_count_that_is_cut_off_goes_on_where_it_stopped(server, held, tmp_path, monkeypatch):

@@ -69,8 +69,10 @@ def plan_for(session: Session, counting: Counting, images: ImageStore) -> Plan:
     check_one_camera([DatedPhoto(Path(p.name), p.name, p.time) for p in waiting])
     rows = _captures(session, counting, waiting, Calendar(session, trap))
     own = [Planned(capture_of(row), row.number) for row in rows]
-    if not imported:
-        own = _held(own, images, trap.name)
+    earlier = [frame for frame in own if waiting and frame.capture.time < waiting[0].time]
+    if not all(_is_held(frame, images) for frame in earlier):
+        own = own[len(earlier) :]  # their frames have been aged out, so their count stands
+    own = _held(own, images, trap.name, imported)
     if waiting:
         own = _joined(own, waiting, counting, _first_free(session, counting, own))
     frames = _in_context(session, counting, own, images, imported) if own else []
@@ -127,10 +129,14 @@ def _captures(
     return list(session.exec(query.where(CaptureRow.mode == counting.mode).order_by(number)))
 
 
-def _held(frames: list[Planned], images: ImageStore, trap: str) -> list[Planned]:
-    """A trap's own captures. One that was unusable may do without its frame; no other can."""
-    held = [frame for frame in frames if (frame.capture.frame_sha256 or "") in images]
-    needed, there = (sum(not f.capture.unusable for f in some) for some in (frames, held))
+def _is_held(frame: Planned, images: ImageStore) -> bool:
+    return (frame.capture.frame_sha256 or "") in images
+
+
+def _held(frames: list[Planned], images: ImageStore, trap: str, imported: bool) -> list[Planned]:
+    """Only a trap's own unusable captures can do without their frames."""
+    held = [frame for frame in frames if _is_held(frame, images)]
+    needed, there = (sum(imported or not f.capture.unusable for f in fs) for fs in (frames, held))
     if there < needed:
         raise UserError(
             f"the server holds {there:,} of the {needed:,} frames of {trap} that this needs: "
@@ -190,12 +196,8 @@ def _in_context(
         queries.append(usable.where(elsewhere, time.between(start, end)))
         queries.append(usable.where(elsewhere, time > end).order_by(time).limit(_CONTEXT_FRAMES))
     rows = (row for query in queries for row in session.exec(query))
-    context = [
-        Planned(capture_of(row), None, context=True)
-        for row in rows
-        if (row.frame_sha256 or "") in images
-    ]
-    by_time = sorted(context, key=lambda frame: frame.capture.time)
+    context = (Planned(capture_of(row), None, context=True) for row in rows)
+    by_time = sorted((f for f in context if _is_held(f, images)), key=lambda frame: frame.capture.time)
     return list(merge(by_time, own, key=lambda frame: frame.capture.time))
 
 

@@ -23,6 +23,7 @@ _TIME_OF_DAY = {
 
 
 def season_chart(curve: Mapping[date, Catch], weekly: bool) -> Chart:
+    hours = _rounded(catch.rate.hours for catch in curve.values())
     return Chart(
         id="season",
         title="Catch through the season",
@@ -30,7 +31,10 @@ def season_chart(curve: Mapping[date, Catch], weekly: bool) -> Chart:
         x_label="Week from" if weekly else "Day",
         y_label=RATE,
         x=[day.isoformat() for day in curve],
-        series=[_with_interval("All", [catch.rate for catch in curve.values()])],
+        series=[
+            _with_interval("All", [catch.rate for catch in curve.values()]),
+            Series(name="Trap-hours", values=hours, draw="dashed", right_axis="Usable trap-hours"),
+        ],
         missing=[_why_missing(catch) for catch in curve.values()],
         note="The band is a 95% interval. Shaded time is missing, not zero.",
     )

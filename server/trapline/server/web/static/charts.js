@@ -5,7 +5,7 @@ import "./vendor/chart.js/chart.umd.min.js";
 const style = getComputedStyle(document.documentElement);
 const colour = (name) => style.getPropertyValue(`--${name}`).trim();
 const PALETTE = colour("series").split(/,\s*/);
-const GREY_SERIES = ["Other", "Not identified", "Expected", "Unknown"];
+const GREY_SERIES = ["Other", "Not identified", "Expected", "Unknown", "Trap-hours"];
 const MONTHS = "Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec".split(" ");
 
 Object.assign(Chart.defaults, { color: colour("muted"), borderColor: colour("line"), locale: "en" });
@@ -90,7 +90,25 @@ function labelAxis(spec) {
   const ticks = { maxRotation: 0, autoSkipPadding: 18 };
   ticks.callback = (index) => reworded(String(spec.x[index]), false);
   const dated = reworded(String(spec.x[0]), false) !== String(spec.x[0]);
+  // Names cannot be guessed from their neighbours, so they are turned before any is left out.
+  if (!dated && spec.x.some((label) => isNaN(label))) Object.assign(ticks, { maxRotation: 60, autoSkipPadding: 0 });
   return { type: "category", ticks, grid: { display: false }, title: { display: !dated, text: spec.x_label } };
+}
+
+// A map's distances must not depend on their direction. The margins are those of axes and legend.
+function toOneScale(scales, xs, ys) {
+  const extents = { x: xs, y: ys };
+  for (const [name, values] of Object.entries(extents)) {
+    scales[name].ticks = { ...scales[name].ticks, includeBounds: false };
+    scales[name].afterDataLimits = (scale) => {
+      const room = { x: scale.chart.width - 60, y: scale.chart.height - 110 };
+      const spread = (axis) => Math.max(...extents[axis]) - Math.min(...extents[axis]);
+      const half = 0.54 * room[name] * Math.max(spread("x") / room.x, spread("y") / room.y);
+      const middle = Math.min(...values) + spread(name) / 2;
+      Object.assign(scale, { min: middle - half, max: middle + half });
+    };
+    scales[name].bounds = "data";
+  }
 }
 
 function plot(spec) {
@@ -100,15 +118,16 @@ function plot(spec) {
   const valueAxis = (text) => ({ title: { display: true, text }, border: { display: false }, ticks: { maxTicksLimit: 6 } });
   const scales = {
     x: numeric
-      ? { type: "linear", bounds: scatter ? "ticks" : "data", title: { display: true, text: spec.x_label } }
+      ? { type: "linear", bounds: "data", title: { display: true, text: spec.x_label } }
       : { ...labelAxis(spec), stacked: bars, offset: bars },
     y: { ...valueAxis(spec.y_label), stacked: bars },
   };
   const all = (key) => spec.series.flatMap((series) => series[key] ?? []).filter((value) => value != null);
   if (all("values").every(Number.isInteger)) scales.y.ticks.precision = 0;
   if (all("high").length) scales.y.suggestedMax = all("high").reduce((a, b) => Math.max(a, b));
+  if (scatter) toOneScale(scales, all("x"), all("values"));
   const right = spec.series.find((series) => series.right_axis);
-  if (right) scales.right = { ...valueAxis(right.right_axis), position: "right", grid: { display: false } };
+  if (right) scales.right = { ...valueAxis(right.right_axis), position: "right", beginAtZero: spec.kind === "lines" && right.draw === "dashed", grid: { display: false } };
   const sets = spec.series.flatMap((series) => datasets(spec, series, numeric));
   const title = ([item]) => (item && !scatter ? reworded(String(spec.x[item.dataIndex]), true) : "");
   return {
