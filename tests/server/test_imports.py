@@ -8,6 +8,7 @@ from datetime import UTC, datetime, timedelta
 import cv2
 import numpy as np
 import PIL.Image
+import PIL.ImageOps
 import pytest
 from sqlmodel import select
 
@@ -21,7 +22,7 @@ from trapline.server.identify.decisions import Review
 from trapline.server.identify.resolve import resolve_changed
 from trapline.server.imports import orders
 from trapline.server.imports.intake import Intake, take_in
-from trapline.server.imports.targets import open_target, remove_photos
+from trapline.server.imports.targets import open_target
 from trapline.server.imports.worker import Worker
 from trapline.server.records import summary_of
 from trapline.server.sync.collect import collect
@@ -220,6 +221,24 @@ def test_the_command_reports_what_it_cannot_use(trapline, tmp_path):
     assert "--timezone" in done.stderr
 
 
+@pytest.mark.parametrize("suffix", ["jpg", "png", "tif"])
+def test_the_dashboard_shows_a_turned_photo_upright_under_its_marks(
+    bring, client, tmp_path, suffix
+):
+    exif = PIL.Image.Exif()
+    exif[0x112] = 6
+    turned = PIL.Image.open(io.BytesIO(photo([3]))).rotate(90, expand=True)
+    turned.save(tmp_path / f"20260620233000.{suffix}", exif=exif)
+    bring(tmp_path / f"20260620233000.{suffix}")
+    frame = client.get("/api/traps/1/latest").json()
+    shown = PIL.Image.open(io.BytesIO(client.get(f"/images/{frame['picture']['sha256']}").content))
+    assert (
+        PIL.ImageOps.exif_transpose(shown).size == (frame["width"], frame["height"]) == (720, 480)
+    )
+    assert [mark["box"][0] // 175 for mark in frame["marks"]] == [3]
+    assert not frame["can_be_requested"]
+
+
 def test_a_test_shot_adds_no_effort(bring, client, tmp_path):
     client.app.state.analyses.patience_s = 600
     for clock in ("20 23:50", "21 00:10", "21 04:00", "20 15:00"):
@@ -258,14 +277,19 @@ def test_two_cameras_in_one_folder_become_two_traps(bring, tmp_path):
     assert {name: t["individuals"] for name, t in traps.items()} == {"0a5bb6f4": 1, "1b6cc705": 2}
 
 
-def test_an_import_can_be_undone_and_done_again(bring, server, held, tmp_path):
+def test_an_import_can_be_undone_and_done_again(bring, client, server, held, tmp_path):
     folder = folder_of(tmp_path / "a", NIGHT[:2])
     bring(folder, "sticky")
+    assert client.get("/api/taxa").json()["individuals"]
     with pytest.raises(UserError, match="wood is a sticky trap"):
         bring(folder)
-    assert remove_photos(server, "wood") == 2
+    assert orders.remove_photos(server, "wood") == 2
     assert counted(server) == {}
+    assert client.get("/api/taxa").json()["individuals"] == 0
     bring(folder)
+    assert bring(folder, trap="twin")["repeats"] == {"wood": 2}
+    fleet = client.get("/api/fleet").json()
+    assert (fleet["traps"], fleet["individuals"]) == (1, 2)
     assert held() == as_count_gives(folder, "moth")
 
 

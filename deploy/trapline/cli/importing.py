@@ -14,7 +14,7 @@ from trapline.cli.output import warn, with_progress
 from trapline.server.context import Server
 from trapline.server.imports.cameras import check_one_camera
 from trapline.server.imports.intake import Intake, holder_of, note_skipped, take_in
-from trapline.server.imports.orders import count_now
+from trapline.server.imports.orders import count_now, remove_photos
 from trapline.server.imports.status import CountingStatus, statuses, totals_of
 from trapline.server.imports.targets import known_zone, open_target
 from trapline.server.imports.worker import Worker
@@ -52,12 +52,16 @@ def import_folder(
         count_now(server, target)
         count_series(server, target.series_id)
         with server.database.read() as session:
-            traps[target.trap] = totals_of(session, target.trap_id)
+            totals = totals_of(session, target.trap_id)
+        if totals["captures"]:
+            traps[target.trap] = totals
+        else:  # every photo was another trap's, or damaged
+            remove_photos(server, target.trap)
     return {
         "new": intake.new,
         "repeats": intake.repeats,
         "skipped": [asdict(skipped) for skipped in intake.skipped],
-        "traps": {name: totals for name, totals in traps.items() if totals["captures"]},
+        "traps": traps,
     }
 
 

@@ -36,7 +36,7 @@ def import_photos(
     """Count another trap's or a phone's photos into a server. Run it again to go on or to add."""
     from trapline.cli.importing import describe, import_folder
     from trapline.server.context import Server
-    from trapline.server.imports.targets import remove_photos
+    from trapline.server.imports.orders import remove_photos
 
     if remove and trap and not source:
         with Server.open(data, create=False) as server:

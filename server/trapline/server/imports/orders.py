@@ -1,16 +1,17 @@
-"""What people ask for: count now, count again, or stop."""
+"""What people ask for: count now, count again, stop, or undo."""
 
 from datetime import date
 
 from sqlalchemy import delete
-from sqlmodel import col, func, select
+from sqlmodel import Session, col, func, select
 
 from trapline.server.context import Server
+from trapline.server.database import all_tables
 from trapline.server.imports.countings import adopt, ask, close, counting_of
 from trapline.server.imports.plan import plan_for
 from trapline.server.imports.tables import Counting, ImportedPhoto
-from trapline.server.imports.targets import Target
-from trapline.server.tables import CaptureRow
+from trapline.server.imports.targets import Target, target_named
+from trapline.server.tables import CaptureRow, Series, Trap
 from trapline.server.traps import trap_named
 from trapline.shared.errors import UserError
 from trapline.shared.settings.counting import CountingSettings
@@ -57,3 +58,25 @@ def call_off(server: Server, name: str) -> None:
             counting.site_json = "{}"
             waiting = delete(ImportedPhoto).filter_by(series_id=counting.series_id, waiting=True)
             session.execute(waiting)
+
+
+def remove_photos(server: Server, name: str) -> int:
+    """With all that was counted and decided in them, and the trap if it was made for them."""
+    with server.database.write() as session:
+        target = target_named(session, name)
+        photos = select(func.count()).where(ImportedPhoto.series_id == target.series_id)
+        removed = session.exec(photos).one()
+        _delete(session, Series, target.series_id)
+        others = session.exec(select(Series.id).where(Series.trap_id == target.trap_id)).first()
+        if session.get_one(Trap, target.trap_id).imported and not others:
+            _delete(session, Trap, target.trap_id)
+        return removed
+
+
+def _delete(session: Session, owner: type[Series | Trap], owner_id: int) -> None:
+    """The row and whatever refers to it. Triggers take them out of the running totals."""
+    for table in reversed(all_tables()):
+        for key in table.foreign_keys:
+            if key.column.table.name == owner.__tablename__:
+                session.execute(table.delete().where(key.parent == owner_id))
+    session.execute(delete(owner).where(col(owner.id) == owner_id))

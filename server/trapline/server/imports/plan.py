@@ -197,7 +197,9 @@ def _in_context(
         queries.append(usable.where(elsewhere, time > end).order_by(time).limit(_CONTEXT_FRAMES))
     rows = (row for query in queries for row in session.exec(query))
     context = (Planned(capture_of(row), None, context=True) for row in rows)
-    by_time = sorted((f for f in context if _is_held(f, images)), key=lambda frame: frame.capture.time)
+    by_time = sorted(
+        (f for f in context if _is_held(f, images)), key=lambda frame: frame.capture.time
+    )
     return list(merge(by_time, own, key=lambda frame: frame.capture.time))
 
 

@@ -6,14 +6,13 @@ from datetime import datetime
 from typing import Literal
 from zoneinfo import ZoneInfo
 
-from sqlalchemy import delete, update
 from sqlmodel import Session, col, func, select
 
 from trapline.server.context import Server
 from trapline.server.deployments import Stay, deployments_of, save_deployment
-from trapline.server.imports.countings import adopt, close, counting_of
-from trapline.server.imports.tables import Counting, ImportedPhoto
-from trapline.server.tables import CaptureRow, Deployment, IndividualRow, Series, Trap
+from trapline.server.imports.countings import adopt, counting_of
+from trapline.server.imports.tables import Counting
+from trapline.server.tables import CaptureRow, Series, Trap
 from trapline.server.traps import add_trap, series_id_of, trap_named
 from trapline.shared.errors import UserError
 from trapline.shared.settings.counting import CountingSettings
@@ -63,7 +62,7 @@ def known_zone(server: Server, name: str) -> ZoneInfo | None:
 def target_named(session: Session, name: str) -> Target:
     trap = trap_named(session, name)
     counting = _import_of(session, trap)
-    if counting is None or trap.mode is None:
+    if counting is None:
         raise UserError(f"no import has been opened for {name}")
     return _target(trap, counting)
 
@@ -89,31 +88,6 @@ def place_trap(session: Session, counting: Counting, earliest: datetime | None) 
         save_deployment(session, trap, moved)
     elif now != was:
         save_deployment(session, trap, now, then.id)
-
-
-def remove_photos(server: Server, name: str) -> int:
-    """Take a trap's imported photos, and what was counted in them, out of every total."""
-    with server.database.write() as session:
-        target = target_named(session, name)
-        series_id = target.series_id
-        counting = session.get_one(Counting, series_id, with_for_update=True)
-        close(session, counting)
-        counting.site_json, counting.finished_at = "{}", None
-        photos = select(func.count()).where(ImportedPhoto.series_id == series_id)
-        removed = session.exec(photos).one()
-        for table in (ImportedPhoto, CaptureRow):
-            session.execute(delete(table).where(col(table.series_id) == series_id))
-        # The rows stay, so that their ids are never given to other insects.
-        session.execute(
-            update(IndividualRow)
-            .where(col(IndividualRow.series_id) == series_id)
-            .values(superseded=True, withdrawn=True, revision=col(IndividualRow.revision) + 1)
-        )
-        trap = session.get_one(Trap, target.trap_id)
-        if trap.imported:
-            session.execute(delete(Deployment).where(col(Deployment.trap_id) == trap.id))
-            trap.mode, trap.timezone, trap.latitude, trap.longitude = None, "UTC", None, None
-        return removed
 
 
 def _in_any_case(session: Session, name: str) -> Trap | None:

@@ -120,7 +120,9 @@ def show_frames(
 
 
 def _held(server: Server, capture: CaptureRow) -> str | None:
-    hashes = capture.frame_sha256, capture.preview_sha256
+    # Browsers show no TIFF, and not all of them turn a PNG upright.
+    for_browsers = not capture.name.lower().endswith((".tif", ".tiff", ".png"))
+    hashes = capture.frame_sha256 if for_browsers else None, capture.preview_sha256
     return next((sha256 for sha256 in hashes if sha256 and sha256 in server.images), None)
 
 
@@ -151,13 +153,13 @@ def _view(
             own=shown.id == capture.id,
             full_size=sha256 == shown.frame_sha256,
         )
-    whole = picture is not None and picture.own and picture.full_size
+    lacking = capture.frame_sha256 is not None and capture.frame_sha256 not in server.images
     return FrameView.model_validate(
         capture.model_dump()
         | {
             "time": capture.time.astimezone(zone),
             "picture": picture,
-            "can_be_requested": capture.frame_sha256 is not None and not whole,
+            "can_be_requested": lacking,
             "marks": [] if capture.unusable else _marks(db, calendar, capture),
         }
     )

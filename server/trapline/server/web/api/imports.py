@@ -16,7 +16,7 @@ from trapline.server.imports import orders
 from trapline.server.imports.intake import Intake, note_skipped, take_in
 from trapline.server.imports.status import CountingStatus, statuses
 from trapline.server.imports.tables import ImportedPhoto
-from trapline.server.imports.targets import StillMode, open_target, remove_photos, target_named
+from trapline.server.imports.targets import StillMode, open_target, target_named
 from trapline.server.selection import NO_CONTROL_CHARACTERS
 from trapline.server.web.dependencies import Admin, Db, Now, Reviewer, TheServer
 from trapline.server.web.fields import Day, Filled, Line
@@ -125,8 +125,8 @@ def stop(server: TheServer, _: Reviewer, trap: TrapName) -> None:
 
 @router.delete("/imports/{trap}", status_code=204)
 def remove(server: TheServer, _: Admin, trap: TrapName) -> None:
-    """Take the trap's imported photos, and the insects in them, out of every total."""
-    remove_photos(server, trap)
+    """Delete the trap's imported photos and their insects, and the trap if it was made for them."""
+    orders.remove_photos(server, trap)
 
 
 def _take(server: Server, trap: str, folder: Path, stamp: str) -> Outcome:
