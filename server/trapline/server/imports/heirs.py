@@ -29,7 +29,7 @@ def heirs_of(old: Sequence[Individual], new: Sequence[Individual]) -> dict[int, 
     for capture, asked in sorted(probes.items()):
         asked = [(number, box) for number, box in asked if number not in heirs]
         there = np.flatnonzero((firsts <= capture) & (capture <= lasts)).tolist() if asked else []
-        seen = {new[i].number: box for i in there if (box := new[i].box_at(capture))}
+        seen = {new[i].number: at for i in there if (at := new[i].box_at(capture))}
         if not seen:
             continue
         overlaps = iou(_corners([box for _, box in asked])[:, None], _corners(list(seen.values())))
