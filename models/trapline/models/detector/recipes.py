@@ -53,7 +53,9 @@ RECIPES: dict[ModeName, Recipe] = {
         debris_share=0.45,
     ),
     "moth": Recipe(
-        settings=DetectorSettings(threshold=0.5, working_side_px=900, min_length_share=0.012),
+        settings=DetectorSettings(
+            threshold=0.55, working_side_px=900, min_length_share=0.013, parts_below=0.8
+        ),
         scale_range=(0.55, 1.4),
         lamp_spread=0.18,
         clutter=(

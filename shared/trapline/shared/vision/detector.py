@@ -32,6 +32,7 @@ class DetectorSettings(msgspec.Struct, frozen=True):
     most_shrink: Annotated[int, msgspec.Meta(ge=1)] = 64
     min_length_share: float = 0.0  # of the frame's longer side; smaller things are passed over
     checks_doubts: bool = False  # of small insects on cards
+    parts_below: float = 0.0  # with a lower score, a thing on a far larger insect's rim is its limb
 
     def shrink_for(self, picture: Picture) -> int:
         """The largest whole factor that leaves the longer side at its working size or more."""
@@ -114,6 +115,8 @@ class Detector:
             found = scan(self._network, view.pixels, threshold, windows)
         if windows is None:
             found = self._with_large(found, view.pixels, threshold)
+        if self._model.parts_below:
+            found = doubts.without_limbs(found, self._model.parts_below)
         return found[self._within_limits(found, view)]
 
     def _with_large(self, found: Detections, pixels: Image, threshold: float) -> Detections:

@@ -1,4 +1,4 @@
-"""Two checks of a card's doubtful detections, which cost far less than a larger network."""
+"""Checks of doubtful detections, which cost far less than a larger network."""
 
 import cv2
 import numpy as np
@@ -48,6 +48,16 @@ def distrusted_off_card(pixels: Image, found: Detections) -> Detections:
     if not off.any() or np.percentile(_saturation(pixels[::16, ::16]), 80) < _COLOURED:
         return found
     return Detections(found.boxes, np.where(off, found.scores * _OFF_CARD_TRUST, found.scores))
+
+
+def without_limbs(found: Detections, sure_score: float) -> Detections:
+    """A large moth's head, antennae and legs each look a little like a small insect."""
+    rows = np.flatnonzero(found.scores < sure_score)
+    doubtful = found.boxes[rows, None]
+    touching = boxes.share_inside(doubtful, found.boxes) > 0.1
+    larger = boxes.lengths(found.boxes) > 2.5 * boxes.lengths(doubtful)
+    surer = found.scores > found.scores[rows, None]
+    return found[np.delete(np.arange(len(found)), rows[(touching & larger & surer).any(1)])]
 
 
 def _saturation(pixels: Image) -> Image:
