@@ -14,6 +14,7 @@ from trapline.cli.export import export
 from trapline.cli.flash.command import flash
 from trapline.cli.fleet import collect, enrol, push, revoke
 from trapline.cli.imports import import_photos, reprocess
+from trapline.cli.login import login
 from trapline.cli.output import warn
 from trapline.cli.serve import serve, worker
 from trapline.cli.trap import check, run, schedule
@@ -73,6 +74,7 @@ for server_command in (
     worker,
     enrol,
     flash,
+    login,
     revoke,
     push,
     collect,

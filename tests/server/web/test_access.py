@@ -4,6 +4,7 @@ import pytest
 from fastapi.routing import iter_route_contexts
 from fastapi.testclient import TestClient
 
+from trapline.cli.login import login
 from trapline.server.access.links import login_link, needs_first_login
 
 PASSWORD = "seven spotted ladybirds"
@@ -97,6 +98,14 @@ def test_setting_a_password_ends_links_and_other_sessions(server, app, client_as
     assert elsewhere.get("/api/me").status_code == 401
     assert stranger(app).get(link).status_code == 401
     assert log_in(stranger(app), name="Admin ").status_code == 303
+
+
+def test_the_command_line_lets_in_an_admin_who_forgot_their_password(server, app, client, capsys):
+    set_password(client)
+    login(data=server.data)
+    browser = stranger(app, base_url="http://127.0.0.1:8000")
+    browser.get(capsys.readouterr().out.strip())
+    assert browser.get("/api/me").json()["name"] == "admin"
 
 
 def test_changing_a_password_needs_the_current_one(app, client):

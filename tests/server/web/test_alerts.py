@@ -79,6 +79,19 @@ def test_a_trap_that_is_emptied_by_stick_is_never_late(server, reporter, clock, 
     assert (status(trap), alerts()) == ("By stick, up to 1 Jul", ["battery"])
 
 
+def test_a_trap_that_was_taken_in_is_not_missed(reporter, client, clock, status, alerts):
+    trap = reporter("oak")
+    work(trap, clock, 3)
+    clock.advance(days=3)
+    assert alerts() == ["silent"]
+    stay = {"start": "2026-07-01T14:00", "end": "2026-07-01T15:10"}
+    client.put("/api/traps/1/deployments/1", json=stay)
+    assert (status(trap), alerts()) == ("Taken in", [])
+    assert client.get("/api/traps/1/health").json()["expected"] == 4
+    work(trap, clock, 1)
+    assert status(trap) == "Capturing"
+
+
 def test_each_fault_that_a_trap_reports_opens_and_closes_an_alert(reporter, client, alerts):
     trap, kinds = reporter("oak"), sorted(get_args(FaultKind))
     trap.call(faults=tuple(Fault(kind, "so it says") for kind in kinds))

@@ -43,7 +43,7 @@ _RECENT = (
 
 def conditions_of(db: Session, seen: Observation, now: datetime) -> list[Condition]:
     trap, status = seen.trap, status_of(seen, now)
-    if status.state in ("imported", "revoked", "waiting"):
+    if status.state in ("imported", "revoked", "waiting", "taken_in"):
         return []
 
     def recent(count: int) -> Sequence[CaptureRow]:

@@ -11,7 +11,7 @@ class Kind(NamedTuple):
 
 
 KINDS = {
-    "silent": Kind("Silent", "Check its power and its link.", urgent=True),
+    "silent": Kind("Silent", "Check its power and link, or end its deployment.", urgent=True),
     "stopped": Kind("Stopped", "Check its battery, then start it again.", urgent=True),
     "not_capturing": Kind("Not capturing", "Check the camera and its cable.", urgent=True),
     "camera": Kind("Camera fault", "Reseat the camera’s cable.", urgent=True),

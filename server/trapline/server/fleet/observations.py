@@ -10,7 +10,7 @@ from sqlalchemy import ScalarSelect, bindparam
 from sqlalchemy.orm import aliased
 from sqlmodel import Session, col, or_, select
 
-from trapline.server.tables import CaptureRow, HealthRow, SetupRow, Trap
+from trapline.server.tables import CaptureRow, Deployment, HealthRow, SetupRow, Trap
 from trapline.shared.schedule import Schedule
 from trapline.shared.settings.trap import TrapSettings
 
@@ -24,6 +24,7 @@ class Observation:
     health: HealthRow | None
     setup: SetupRow | None
     last_capture: datetime | None  # the last scheduled one that gave a picture, usable or not
+    deployed_until: datetime | None
 
     @property
     def settings(self) -> TrapSettings | None:
@@ -84,8 +85,17 @@ _LAST_CAPTURE = (
     .limit(1)
     .scalar_subquery()
 )
+# The end of `Trap`'s latest deployment, if it has been given one.
+DEPLOYED_UNTIL = (
+    select(col(Deployment.end))
+    .where(Deployment.trap_id == Trap.id)
+    .order_by(col(Deployment.start).desc())
+    .limit(1)
+    .scalar_subquery()
+)
 _OBSERVATIONS = (
     select(Trap, HealthRow, SetupRow, _LAST_CAPTURE)
+    .add_columns(DEPLOYED_UNTIL)
     .select_from(Trap)
     .outerjoin(HealthRow, col(HealthRow.id) == latest_id(HealthRow))
     .outerjoin(SetupRow, col(SetupRow.id) == latest_id(SetupRow))
@@ -95,6 +105,6 @@ _OBSERVATIONS = (
 
 def observe(db: Session, trap_ids: Sequence[int], now: datetime) -> list[Observation]:
     """Of those traps that exist, in the order asked."""
-    rows = db.exec(_OBSERVATIONS, params={"ids": list(trap_ids)} | horizon(now))
+    rows = db.execute(_OBSERVATIONS, {"ids": list(trap_ids)} | horizon(now))
     found = {row[0].id: Observation(*row) for row in rows}
     return [found[trap_id] for trap_id in trap_ids if trap_id in found]

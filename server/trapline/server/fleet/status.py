@@ -18,6 +18,7 @@ State = Literal[
     "stopped",
     "waiting",
     "by_stick",
+    "taken_in",
     "revoked",
     "imported",
 ]
@@ -25,6 +26,7 @@ State = Literal[
 HEARTBEAT = timedelta(minutes=20)  # the longest that a trap which is awake stays quiet
 GRACE = timedelta(minutes=15)  # for booting, finding the network and a retry
 MISSED_CAPTURES = 3
+_PACKING = timedelta(days=1)
 _CAPTURE_TIME = timedelta(minutes=1)  # a heartbeat can overtake the capture that is being counted
 
 
@@ -42,6 +44,9 @@ def status_of(seen: Observation, now: datetime) -> Status:
         return Status(state="imported", label="Imported")
     if trap.revoked_at:
         return Status(state="revoked", label="Revoked")
+    # A trap that goes on capturing after its deployment is watched as before.
+    if (end := seen.deployed_until) and end <= now and (seen.last_capture or end) < end + _PACKING:
+        return Status(state="taken_in", label="Taken in")
     if trap.last_contact is None and seen.health:
         collected = short(seen.health.time.astimezone(zone).date())
         return Status(state="by_stick", label=f"By stick, up to {collected}")

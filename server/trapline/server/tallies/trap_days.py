@@ -9,12 +9,13 @@ from pydantic import BaseModel
 from sqlmodel import Session, col, func, select
 
 from trapline.server.days import Calendar
-from trapline.server.fleet.observations import schedule_of
+from trapline.server.fleet.observations import DEPLOYED_UNTIL, schedule_of
 from trapline.server.tables import GapRow, SetupRow, Trap
 from trapline.server.tallies.tables import DailyCatch, DailyEffort
 from trapline.shared.schedule import Schedule
 
 DAY = timedelta(days=1)
+_SILENT = "nothing received"
 _GAP_REASONS = {
     "off": "the trap was off",
     "battery": "the battery was low",
@@ -104,7 +105,7 @@ def trap_days(db: Session, trap: Trap, first: date, last: date, now: datetime) -
 def _why_missing(unusable: Counter[str], expected: int | None) -> str:
     if unusable:
         return f"no usable capture ({unusable.most_common(1)[0][0]})"
-    return "no capture was due" if expected == 0 else "nothing received"
+    return "no capture was due" if expected == 0 else _SILENT
 
 
 def _explain_gaps(db: Session, trap: Trap, calendar: Calendar, days: list[TrapDay]) -> None:
@@ -113,7 +114,7 @@ def _explain_gaps(db: Session, trap: Trap, calendar: Calendar, days: list[TrapDa
     gaps = select(GapRow.time, GapRow.last, GapRow.reason).where(
         GapRow.trap_id == trap.id, GapRow.time < until, GapRow.last >= since
     )
-    silent = [day for day in days if day.missing == "nothing received"]
+    silent = [day for day in days if day.missing == _SILENT]
     for start, end, reason in db.exec(gaps) if silent else ():
         first, last = (calendar.day_of(trap.mode or "", when) for when in (start, end))
         for day in silent:
@@ -126,16 +127,15 @@ def _schedules(
 ) -> Iterator[tuple[Schedule, datetime, datetime]]:
     """Each schedule that the trap has run, with the span for which it did."""
     setups = db.exec(
-        select(SetupRow.time, SetupRow.settings_json)
+        select(SetupRow.time, SetupRow.settings_json, DEPLOYED_UNTIL)
+        .join_from(SetupRow, Trap)
         .where(SetupRow.trap_id == trap.id)
         .order_by(col(SetupRow.time), col(SetupRow.number))
     ).all()
-    end = min(now, trap.revoked_at or now)
-    for (since, settings_json), until in zip(
-        setups, [*(s[0] for s in setups[1:]), end], strict=False
-    ):
+    changes = [time for time, _, _ in setups[1:]]
+    for (since, settings_json, taken_in), changed in zip(setups, [*changes, now], strict=False):
         if schedule := schedule_of(settings_json):
-            yield schedule, since, min(until, end)
+            yield schedule, since, min(filter(None, (changed, now, taken_in, trap.revoked_at)))
 
 
 def _due(

@@ -11,7 +11,7 @@ from sqlmodel import Session, case, col, desc, func, select
 from trapline.server.days import Calendar
 from trapline.server.tables import CaptureRow, Trap
 from trapline.server.tallies.tables import NO_CARD, DailyCatch, DailyEffort
-from trapline.server.tallies.trap_days import TrapDay, recorded_days, trap_days
+from trapline.server.tallies.trap_days import DAY, TrapDay, recorded_days, trap_days
 from trapline.server.web.api.traps import TheTrap
 from trapline.server.web.api.window import Span, Window
 from trapline.server.web.charts import Chart, Number, Series
@@ -57,7 +57,8 @@ class Cards(BaseModel):
 
 def span_of(db: Session, trap: Trap, window: Window, now: datetime) -> Span | None:
     running = not (trap.imported or trap.revoked_at)
-    today = Calendar(db, trap).day_of(trap.mode or "", now) if running else None
+    # A day with no capture yet is not missing until half of it has gone.
+    today = Calendar(db, trap).day_of(trap.mode or "", now - DAY / 2) if running else None
     return window.over(recorded_days(db, trap.id), today)
 
 

@@ -26,6 +26,7 @@ class Mark(BaseModel):
     box: tuple[int, int, int, int] = Field(description="Left, top, width and height, in pixels")
     taxon: str
     new: bool = Field(description="Whether it arrived in this capture")
+    crop_sha256: str | None = Field(description="Given where the picture may not show it")
 
 
 class Picture(BaseModel):
@@ -144,7 +145,7 @@ def _view(
     db: Session, server: Server, calendar: Calendar, capture: CaptureRow, shown: CaptureRow | None
 ) -> FrameView:
     zone = calendar.zone_at(capture.time)
-    picture = None
+    picture, pictured = None, -1
     # Another card or night would put the marks on insects that are not theirs.
     if shown and _same_scene(shown, capture) and (sha256 := _held(server, shown)):
         picture = Picture(
@@ -153,6 +154,8 @@ def _view(
             own=shown.id == capture.id,
             full_size=sha256 == shown.frame_sha256,
         )
+        # What is stuck to a card is in every later picture, but moths come and go.
+        pictured = shown.number if picture.own or capture.mode == "sticky" else -1
     lacking = capture.frame_sha256 is not None and capture.frame_sha256 not in server.images
     return FrameView.model_validate(
         capture.model_dump()
@@ -160,7 +163,7 @@ def _view(
             "time": capture.time.astimezone(zone),
             "picture": picture,
             "can_be_requested": lacking,
-            "marks": [] if capture.unusable else _marks(db, calendar, capture),
+            "marks": [] if capture.unusable else _marks(db, calendar, capture, pictured),
         }
     )
 
@@ -170,7 +173,8 @@ def _same_scene(one: CaptureRow, other: CaptureRow) -> bool:
     return same_card and (one.mode != "moth" or one.day == other.day)
 
 
-def _marks(db: Session, calendar: Calendar, capture: CaptureRow) -> list[Mark]:
+def _marks(db: Session, calendar: Calendar, capture: CaptureRow, pictured: int) -> list[Mark]:
+    """The picture shows those that came up to the capture numbered `pictured`."""
     if capture.mode == "duct":  # its capture is a minute of film, which no box belongs to
         return []
     rows = select(IndividualRow.id, IndividualRow.taxon, IndividualRow.packed).where(
@@ -186,7 +190,11 @@ def _marks(db: Session, calendar: Calendar, capture: CaptureRow) -> list[Mark]:
         record = unpack_individual(packed)
         if box := record.box_at(capture.number):
             new = record.first_capture == capture.number and not record.already_there
-            marks.append(Mark(individual_id=individual_id, box=box, taxon=taxon, new=new))
+            unseen = record.first_capture > pictured and record.crops
+            crop = record.crops[0].sha256 if unseen else None
+            marks.append(
+                Mark(individual_id=individual_id, box=box, taxon=taxon, new=new, crop_sha256=crop)
+            )
     return marks
 
 

@@ -92,7 +92,13 @@ function labelAxis(spec) {
   const dated = reworded(String(spec.x[0]), false) !== String(spec.x[0]);
   // Names cannot be guessed from their neighbours, so they are turned before any is left out.
   if (!dated && spec.x.some((label) => isNaN(label))) Object.assign(ticks, { maxRotation: 60, autoSkipPadding: 0 });
-  return { type: "category", ticks, grid: { display: false }, title: { display: !dated, text: spec.x_label } };
+  const axis = { type: "category", ticks, grid: { display: false }, title: { display: !dated, text: spec.x_label } };
+  const midnight = (index) => String(spec.x[index]).endsWith("T00:00");
+  if (spec.x.filter((_, index) => midnight(index)).length < 3) return axis;
+  // Several days of hours are marked at their midnights.
+  ticks.callback = (index) => reworded(spec.x[index].slice(0, 10), false);
+  const afterBuildTicks = (scale) => (scale.ticks = scale.ticks.filter(({ value }) => midnight(value)));
+  return { ...axis, afterBuildTicks, grid: { offset: false } };
 }
 
 // A map's distances must not depend on their direction. The margins are those of axes and legend.

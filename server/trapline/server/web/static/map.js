@@ -64,7 +64,7 @@ async function draw(box) {
   const map = L.map(box, { scrollWheelZoom: false, dragging: !L.Browser.mobile, minZoom: 1, maxZoom: 18 });
   map.attributionControl.setPrefix(false);
   L.control.scale({ imperial: false }).addTo(map);
-  map.fitBounds(pins.map(({ at }) => at), { padding: [60, 60], maxZoom: 16 });
+  map.fitBounds(pins.map(({ at }) => at), { paddingTopLeft: [60, 60], paddingBottomRight: [120, 60], maxZoom: 16 });
   if (tiles) {
     const attribution = element("span", { textContent: credit }).outerHTML;
     L.tileLayer(tiles, { attribution, referrerPolicy: "origin" }).addTo(map);

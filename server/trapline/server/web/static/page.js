@@ -1,4 +1,4 @@
-// What every page does: the CSRF token, errors, the phone's menu, filters and charts.
+// What every page does: the CSRF token, errors, the phone's menu, filters, charts and news.
 
 export const csrfToken = () => document.querySelector("meta[name=csrf-token]").content;
 
@@ -34,5 +34,31 @@ document.addEventListener("formdata", ({ target, formData }) => {
 async function drawCharts() {
   if (document.querySelector("canvas[data-chart]")) (await import("./charts.js")).drawAll();
 }
+
+// A part with an id and data-live="SECONDS" keeps itself current, except while someone is using it.
+const served = new Map([...document.querySelectorAll("[data-live]")].map((part) => [part.id, part.outerHTML]));
+async function refresh() {
+  const parts = [...document.querySelectorAll("[data-live]")];
+  setTimeout(refresh, 1000 * pause());
+  if (document.hidden || !parts.length) return;
+  const answer = await fetch(location.href).catch(() => null);
+  if (!answer?.ok) return;
+  const page = new DOMParser().parseFromString(await answer.text(), "text/html");
+  for (const part of parts) {
+    const fresh = page.getElementById(part.id);
+    if (!fresh || fresh.outerHTML === served.get(part.id) || part.contains(document.activeElement)) continue;
+    served.set(part.id, fresh.outerHTML);
+    part.replaceWith(fresh);
+    htmx.process(fresh);
+  }
+  drawCharts();
+}
+const pause = () => Math.min(30, ...[...document.querySelectorAll("[data-live]")].map((part) => part.dataset.live));
+setTimeout(refresh, 1000 * pause());
+
+// On a phone the current tab may lie beyond the edge.
+const tab = document.querySelector(".tabs [aria-current]");
+tab?.parentElement.scrollTo(tab.offsetLeft - innerWidth / 2, 0);
+
 document.addEventListener("htmx:afterSettle", drawCharts);
 drawCharts();
