@@ -90,3 +90,19 @@ def test_each_night_is_counted_afresh(board, series):
     run.feed(None, 3)
     assert [night["individuals"] for night in run.summary["nights"]] == [6, 6, 0, None]
     assert run.summary["individuals"] == 12
+
+
+@pytest.mark.parametrize("every", [timedelta(minutes=10), timedelta(days=3)])
+def test_a_few_moths_that_come_and_go_spoil_no_frame(board, series, every):
+    screen, run = board("moth"), series("moth", every, DUSK)
+    script = [[0], [0, 1], [1], [5], [], [2, 3], [3], []]
+    for moths in script:
+        run.feed(screen.showing(moths))
+    assert [(c.unusable, c.in_view) for c in run.captures] == [(None, len(m)) for m in script]
+
+
+def test_fog_does_not_make_two_of_a_lone_moth(board, series, spoil):
+    screen = board("moth").showing(1)
+    run = series("moth", timedelta(minutes=5), DUSK)
+    run.feed(screen, 3).feed(spoil(screen, "fogged"), 6).feed(screen, 3)
+    assert (len(run.individuals), run.summary["frames_used"]) == (1, 6)

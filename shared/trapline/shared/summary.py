@@ -36,9 +36,7 @@ def summarise(
     if mode == "sticky":
         summary["cards"] = _cards(usable, counted, zone)
     elif mode == "moth":
-        summary["nights"] = nights = _nights(ordered, counted, zone)
-        # This leaves out what only a test shot on another day has seen.
-        summary["individuals"] = sum(night["individuals"] or 0 for night in nights)
+        summary["nights"] = _nights(ordered, counted, zone)
     else:
         summary |= _passages(counted)
     return summary

@@ -51,10 +51,10 @@ class Comparison:
         old, new = signed(relief), signed(glance.relief)
         fine, likeness = _share_left(new, old)
         strength = 1.0
-        if len(corners) >= ENOUGH_MARKS and not gone.all():
+        if not gone.all():
             strength = float(np.median(looks.strength(now, before)[~gone]))
-        elif likeness > 0.6:  # print, dirt or a lone insect will do
-            strength = fine
+        elif likeness > 0.6:  # print or dirt will do, allowing for the insects that have left
+            strength = max(fine, min(1.0, fine / likeness**2))
         coarse = _share_left(cv2.blur(new, (9, 9)), cv2.blur(old, (9, 9)))[0] if fine < 0.6 else 1
         changed = _changed_colour(glance.colours, colours)
         cells = (boxes.centres(corners) / 32).astype(int)
@@ -69,7 +69,7 @@ class Comparison:
 
     @property
     def mostly_gone(self) -> bool:
-        return self.marks >= ENOUGH_MARKS and bool(self.gone.mean() > 0.7)
+        return self.marks > 0 and bool(self.gone.mean() > 0.7)
 
     @property
     def partly_hidden(self) -> bool:

@@ -21,6 +21,7 @@ FULL_PASS_EVERY = 24  # frames
 WEAK_SHARE = 0.6  # of the threshold: weaker detections than it may still continue a track
 _DOUBT_MARGIN = 0.1  # a new detection this near the threshold is looked at again
 _SECOND_LOOKS = 3
+_NUDGE_SHARE = 0.03  # of the frame
 _LASTING_FRAMES = 9  # something that stays in the way this long is part of the scene
 
 
@@ -81,6 +82,9 @@ class Watcher:
             return self._start(picture, view, glance)
 
         slide = np.array(change.slide_between(memory.relief, glance.relief))
+        few = np.count_nonzero(memory.scores >= self._detector.threshold) < usability.ENOUGH_MARKS
+        if few and np.hypot(*slide) > _NUDGE_SHARE * max(glance.relief.shape):
+            slide *= 0  # it is the insect that moved, or another that came
         relief = change.slid(memory.relief, *slide)
         carried = Detections(memory.boxes, memory.scores).moved(*slide * THUMB_SHRINK)
         carried_looks = looks_at(glance.half, glance.quarter, carried.boxes)
@@ -173,7 +177,9 @@ class Watcher:
         sure = found[found.scores >= self._detector.threshold]
         lasting = memory.refused >= _LASTING_FRAMES
         if comparison.mostly_gone:  # a new card, an emptied screen, or nothing to be seen at all
-            if not wary or len(sure) >= (1 if memory.refused else usability.ENOUGH_MARKS):
+            if not wary or len(sure) >= (
+                1 if memory.refused else min(len(marks), usability.ENOUGH_MARKS)
+            ):
                 return None
             if comparison.other_colour > 0.3:
                 everywhere = comparison.other_colour > 0.8
