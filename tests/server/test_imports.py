@@ -2,7 +2,7 @@ import csv
 import io
 import json
 import shutil
-from contextlib import closing
+from contextlib import closing, contextmanager
 from datetime import UTC, datetime, timedelta
 
 import cv2
@@ -121,6 +121,13 @@ def place_of(row):
 def reprocess(server, counting=AS_BUNDLED, first=None, last=None):
     for series_id in orders.reprocess(server, "wood", first, last, counting):
         count_series(server, series_id)
+
+
+@contextmanager
+def reviewing(server):
+    with server.database.write() as session:
+        learn(session, [taxon_from({"order": "Lepidoptera", "species": COMES})])
+        yield Review(session, "ann", server.clock())
 
 
 def as_count_gives(folder, mode):
@@ -321,11 +328,14 @@ def test_a_traps_own_captures_are_not_counted_again(
     more = folder_of(tmp_path / "more", CARD, "sticky")  # two were never reported
     if photos_first:
         bring(more, "sticky", site=Site())
+        with reviewing(server) as review:
+            review.name(review.rows([counted(server)[2].id]), COMES)
     own_trap()
     own_trap()
     assert bring(tmp_path / "replayed", "sticky", None, Site())["repeats"] == {"wood": 4}
     bring(more, "sticky", site=Site())
     assert (held()["frames_used"], held()["individuals"]) == (6, 5)
+    assert counted(server)[2].taxon == (COMES if photos_first else "")
     reprocess(server)
     assert (held()["frames_used"], held()["individuals"]) == (6, 5)
 
@@ -354,9 +364,7 @@ def test_decisions_stand_through_a_late_photo_and_another_model(bring, server, t
     bring(folder_of(tmp_path / "a", frames, only=range(1, 11)))
     before = counted(server)
     assert before.keys() == {0, 1, 2, 5, 7}
-    with server.database.write() as session:
-        learn(session, [taxon_from({"order": "Lepidoptera", "species": COMES})])
-        review = Review(session, "ann", server.clock())
+    with reviewing(server) as review:
         review.merge(review.rows([before[1].id, before[5].id]))
         review.name(review.rows([before[1].id, before[7].id]), COMES)
         review.name(review.rows([before[0].id]), "debris")
@@ -377,6 +385,16 @@ def test_decisions_stand_through_a_late_photo_and_another_model(bring, server, t
     assert names() == decided  # what a person has seen stays, though the model misses it
     reprocess(server)
     assert names() == decided | {2: (before[2].id, "")}
+
+
+def test_a_split_stays_at_its_photo_when_an_earlier_one_comes(bring, server, tmp_path):
+    bring(folder_of(tmp_path / "a", [[0]] * 5, only=range(1, 5)))
+    with reviewing(server) as review:
+        review.split(counted(server)[0], 3)
+    bring(folder_of(tmp_path / "a", [[0]] * 5))
+    with server.database.read() as session:
+        arrivals = session.exec(select(IndividualRow.first_seen).where(COUNTED)).all()
+    assert sorted(arrivals) == [DUSK, DUSK + timedelta(minutes=30)]
 
 
 def test_uploading(client_as, server, held, tmp_path):

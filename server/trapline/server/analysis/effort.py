@@ -7,13 +7,14 @@ bridged. A longer gap is missing time: nobody knows when the insects seen after 
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.ndimage import median_filter
+from numpy.lib.stride_tricks import sliding_window_view
 
 from trapline.server.analysis.arrays import Flags, Floats, Integers
 from trapline.shared.records import ModeName
 
 LONGEST_GAP = 2.5  # times the usual interval
 _BURST_S = 5.0  # frames this close together say nothing of a card's schedule
+_NEARBY = 4  # intervals on each side
 _DUCT_RECORD_S = 60.0
 
 
@@ -75,7 +76,9 @@ def _usual_nearby(time_s: Floats) -> Floats:
     scheduled = np.flatnonzero(gaps_s > _BURST_S)
     if not len(scheduled):
         return np.full(len(time_s), _BURST_S)
-    medians_s: Floats = median_filter(gaps_s[scheduled], size=9, mode="reflect")
+    # Not SciPy's filter, whose import would take longer than a small export.
+    around = sliding_window_view(np.pad(gaps_s[scheduled], _NEARBY, "symmetric"), 2 * _NEARBY + 1)
+    medians_s: Floats = np.median(around, axis=1)
     nearest = np.searchsorted(scheduled, np.arange(len(time_s)) - 1)
     return medians_s.take(nearest, mode="clip")
 

@@ -2,6 +2,8 @@
 
 from collections.abc import Generator
 
+from sqlmodel import Session
+
 from trapline.server.context import Server
 from trapline.server.exports.camtrap import camtrap_package
 from trapline.server.exports.coco import coco_file
@@ -21,9 +23,7 @@ _WRITERS = {
 
 def export_chunks(server: Server, options: ExportOptions) -> Generator[bytes, None, None]:
     """The file, a piece at a time. A `UserError` comes before the first piece or not at all."""
-    with server.database.read() as session:
-        if not server.database.is_sqlite:  # where one transaction sees one state anyway
-            session.connection(execution_options={"isolation_level": "REPEATABLE READ"})
+    with server.database.snapshot() as connection, Session(connection) as session:
         source = Source(session, options, server.clock())
         if options.frames:
             yield from training_set(source, server.images)

@@ -28,12 +28,10 @@ def store_results(
     captures, individuals = results_of(plan, found)
     moved = {f.was: f.capture.number for f in plan.own if f.was is not None}
     counting.individuals_before = _total(session, counting, moved)
-    revised = [
-        *_revised_captures(session, counting, captures, moved),
-        *_revised_individuals(session, counting, individuals, moved, plan.imported),
-    ]
-    store_records(session, trap, counting.series_id, revised)
-    _release_decisions(session, counting, moved)
+    effort = list(_revised_captures(session, counting, captures, moved))
+    catch = list(_revised_individuals(session, counting, individuals, moved, plan.imported))
+    store_records(session, trap, counting.series_id, effort + catch)
+    _release_decisions(session, counting, moved, {revised.record.number for revised in catch})
     counting.individuals_after = _total(session, counting, [c.number for c in captures])
 
 
@@ -113,12 +111,17 @@ def _highest_number(session: Session, counting: Counting, imported: bool) -> int
     return session.exec(query).one() or (0 if imported else PIECE_NUMBERS.stop)
 
 
-def _release_decisions(session: Session, counting: Counting, moved: dict[int, int]) -> None:
+def _release_decisions(
+    session: Session, counting: Counting, moved: dict[int, int], recounted: set[int]
+) -> None:
     """Each follows its capture, and will be taken by whichever individual is now in its box."""
-    query = select(Decision).where(Decision.series_id == counting.series_id)
-    for decision in session.exec(query).all():
-        if decision.capture in moved:
-            decision.capture, decision.holder_id = moved[decision.capture], None
+    query = select(Decision, col(IndividualRow.number)).outerjoin(IndividualRow)
+    for decision, holder in session.exec(
+        query.where(Decision.series_id == counting.series_id)
+    ).all():
+        decision.capture = moved.get(decision.capture, decision.capture)
+        if holder in recounted:
+            decision.holder_id = None
 
 
 def _total(session: Session, counting: Counting, captures: Iterable[int]) -> int:

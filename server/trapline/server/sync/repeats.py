@@ -105,4 +105,4 @@ def _same_insects(left: list[Box], found: list[Box], frame_width: int) -> set[in
 
 def _supersede(session: Session, *conditions: ColumnElement[bool]) -> None:
     fresh = update(IndividualRow).where(*conditions, ~col(IndividualRow.superseded))
-    session.execute(fresh.values(superseded=True, withdrawn=True))
+    session.execute(fresh.values(superseded=True, withdrawn=True, resolved_revision=-1))
