@@ -7,7 +7,9 @@ setup: .venv/installed
 
 .venv/installed: pyproject.toml
 	test -x $(BIN)/uv || { $(PYTHON) -m venv .venv && $(BIN)/pip install --quiet uv; }
-	$(BIN)/uv pip install --quiet --python $(BIN)/python --editable '.[device,server,postgres,s3]' --group dev
+	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python \
+		--editable '.[device,server,postgres,s3]' --group dev
+	$(BIN)/python -m compileall -q shared device server models deploy
 	touch $@
 
 # The peers want torch and OpenCV's desktop build, so they get an environment of their own.

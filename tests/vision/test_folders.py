@@ -47,6 +47,7 @@ def test_other_traps_names_are_read(name, utc):
 def test_what_is_no_frame_is_passed_over_and_a_shared_second_keeps_its_order(tmp_path):
     frames = ["63-20190826004553-00.jpg", "63-20190826004553-01.jpg"]
     for name in (*reversed(frames), "a_2025_06_01__22_15_00_HDR1.jpg",
+                 "patches/a_2025_06_01__22_15_00_HDR0_3_yolo.pt.jpg",
                  "h_2025-06-01_10-15-00-123456_ID3_crop.jpg",
                  "h_2025-06-01_10-15-00-123456_overlay.jpg"):  # fmt: skip
         save(tmp_path / name)

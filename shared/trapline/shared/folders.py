@@ -21,8 +21,8 @@ _STAMP = re.compile(
     r"(?:[-_.](\d{6})|(\d{3}))?(?!\d)(Z\b)?"
 )
 _STICKY_PI = re.compile(r"[0-9a-f]{8}\.\d{4}-\d\d-\d\d_\d\d-\d\d-\d\d\b", re.IGNORECASE)
-# Mothbox's further exposures of one moment, and Insect Detect's crops and overlays.
-_NOT_A_FRAME = re.compile(r"_(HDR[1-9]\d*|ID\d+_crop|overlay)$", re.IGNORECASE)
+# Mothbox's further exposures and its patches, and Insect Detect's crops and overlays.
+_NOT_A_FRAME = re.compile(r"_(HDR[1-9]\d*|HDR0_\d+_.+|ID\d+_crop|overlay)$", re.IGNORECASE)
 _CLUTTER_FOLDERS = {"__macosx", "@eadir", "$recycle.bin", "lost+found", "system volume information"}
 _EXIF_IFD, _TAKEN, _DIGITISED = 0x8769, 0x9003, 0x9004
 _OFFSET, _FRACTION, _CHANGED = 0x9011, 0x9291, 0x132
