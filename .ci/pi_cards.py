@@ -27,7 +27,7 @@ for card in (cards / "stock", cards / "imager"):
         credentials,
         card,
         "--mode=moth",
-        "--country=FR",
+        "--timezone=UTC",
     ]
     subprocess.run(flash, check=True, stdout=subprocess.DEVNULL)
     errors = [

@@ -1,6 +1,7 @@
 """Compare this machine's trapline with another: pi_same_insects.py FOLDER COMMAND…"""
 
 import json
+import os
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -15,6 +16,7 @@ from trapline.shared.vision.boxes import iou
 
 START = datetime(2026, 7, 1, 12, tzinfo=UTC)
 folder, there, here = Path(sys.argv[1]), sys.argv[2:], [sys.executable, "-m", "trapline.cli"]
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # compiling is most of an emulated start
 
 
 def photos(mode, hours):
@@ -36,7 +38,7 @@ def detect(mode, photo, runtime):
         run(command, "detect", "--mode", mode, "--runtime", runtime, photo, "--out", out)
         boxes = np.array([a["bbox"] for a in json.loads(out.read_text())["annotations"]], float)
         found.append(np.hstack([boxes[:, :2], boxes[:, :2] + boxes[:, 2:]]))
-    worst = iou(*found).max(axis=1).min()
+    worst = iou(found[0][:, None], found[1]).max(axis=1).min()
     assert len(found[0]) == len(found[1]) > 5 and worst > 0.8, found
     return f"detect {mode}, {runtime}: the same {len(found[0])} insects, IoU {worst:.2f} or more"
 
@@ -62,9 +64,9 @@ def capture():
 sticky, moth = photos("sticky", (24, 25, 26)), photos("moth", (11,))
 with ThreadPoolExecutor(2) as pool:
     for check in [
-        pool.submit(count, "sticky"),
         pool.submit(detect, "sticky", sticky[0], "onnx"),
         pool.submit(detect, "moth", moth[0], "litert"),
         pool.submit(capture),
+        pool.submit(count, "sticky"),
     ]:
-        print(check.result())
+        print(check.result(), flush=True)

@@ -105,7 +105,12 @@ install_system_files() {
 }
 
 install_settings() {
-    [ -e "$settings" ] || sed "s/^mode = \"sticky\"/mode = \"$mode\"/" "$here/trap.toml" >"$settings"
+    if [ ! -e "$settings" ]; then
+        zone=$(readlink "$root/etc/localtime" | sed -n 's,.*zoneinfo/,,p')
+        sed -e "s/^mode = .*/mode = \"$mode\"/" \
+            -e "s,^# timezone = .*,timezone = \"${zone:=UTC}\"," "$here/trap.toml" >"$settings"
+        echo "The trap is on $zone time, as this Pi is. Its settings are in $settings."
+    fi
     if [ -n "$credentials" ]; then
         [ "$(realpath "$credentials")" = "$etc/credentials.json" ] ||
             install -m 600 "$credentials" "$etc/credentials.json"

@@ -79,7 +79,7 @@ def make_pi(tmp_path, monkeypatch):
 
 def test_flashing_keeps_what_imager_wrote_and_can_be_repeated(make_pi):
     pi = make_pi()
-    pi.flash("--mode=moth", "--preset=mothbox-diy", "--timezone=Europe/Oslo")
+    pi.flash("--mode=moth", "--preset=mothbox-diy")
     once = pi.files()
     pi.flash()
     assert pi.files() == once
@@ -165,13 +165,14 @@ def test_bookworm_is_started_by_firstrun(make_pi, imagers):
     ("options", "cause"),
     [
         ([], "--mode"),
+        (["--mode=moth"], "--timezone"),
         (["--mode=wasp"], "mode"),
         (["--mode=moth", "--timezone=Paris"], "Paris"),
         (["--mode=moth", "--latitude=3"], "longitude"),
-        (["--mode=moth", "--wifi=barn", "--wifi-password=12345678"], "country"),
-        (["--mode=moth", "--country=France"], "France"),
-        (["--mode=moth", "--country=FR", "--wifi=barn", "--wifi-password=short"], "8 to 63"),
-        (["--mode=moth", "--country=FR", "--wifi=a\nb", "--wifi-password="], "printable"),
+        (["--mode=duct", "--wifi=barn", "--wifi-password=12345678"], "country"),
+        (["--mode=duct", "--country=France"], "France"),
+        (["--mode=duct", "--country=FR", "--wifi=barn", "--wifi-password=short"], "8 to 63"),
+        (["--mode=duct", "--country=FR", "--wifi=a\nb", "--wifi-password="], "printable"),
     ],
 )
 def test_a_mistake_leaves_the_card_untouched(make_pi, options, cause):
@@ -192,7 +193,9 @@ def test_a_folder_that_is_no_card_is_refused(make_pi):
 def test_the_installer_is_safe_to_run_twice(make_pi):
     pi, options = make_pi(), ["--mode", "moth", "--credentials"]
     assert "64-bit" in pi.run(PI / "install.sh", status=2, ARCH="armhf")
+    (pi.root / "etc/localtime").symlink_to("/nowhere/zoneinfo/America/Panama")
     pi.run(PI / "install.sh", *options, pi.key)
+    assert load_trap_settings(pi.boot / "trap.toml").site.timezone == "America/Panama"
     assert load_trap_settings(pi.boot / "trap.toml").server.credentials.name == "credentials.json"
     with (pi.boot / "trap.toml").open("a") as notepad:
         notepad.write("daily_budget_mb = 3\n")

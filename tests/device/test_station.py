@@ -289,3 +289,12 @@ def test_a_new_region_or_scale_counts_no_insect_again(make_trap):
     trap.configure("counting = {region = [0.02, 0.05, 0.9, 0.8], px_per_mm = 8}")
     trap.run(minutes=60)
     assert len(trap.records(Individual)) == 3 and trap.faults() == {}
+
+
+def test_a_folder_of_two_traps_photos_is_not_tracked_as_one_card(make_trap, scene, tmp_path):
+    trap = make_trap()
+    trap.config.write_text('mode = "sticky"\ncamera = {kind = "folder", folder = "."}')
+    for hour, name in enumerate(["0a5bb6f4", "1b74105a"] * 2, 12):
+        cv2.imwrite(str(tmp_path / f"{name}.2026-06-01_{hour}-00-00.jpg"), scene())
+    trap.run()
+    assert len(trap.records(Individual)) == 6

@@ -18,7 +18,9 @@ def flash(
     preset: Annotated[
         str | None, typer.Option(help="The wiring: sticky-pi, mothbox-diy or mothbox-pro.")
     ] = None,
-    timezone: Annotated[str | None, typer.Option(help="The site's, like Europe/Paris.")] = None,
+    timezone: Annotated[
+        str | None, typer.Option(help="The site's; by default the one given to Imager.")
+    ] = None,
     latitude: float | None = None,
     longitude: float | None = None,
     settings: Annotated[
@@ -35,6 +37,7 @@ def flash(
 ) -> None:
     """Prepare a Raspberry Pi OS card, so that it boots as this trap."""
     from trapline.cli.flash.card import Card, hotspot_of
+    from trapline.cli.flash.first_boot import imagers_timezone
     from trapline.cli.flash.trap_file import trap_file
     from trapline.cli.flash.wifi import Network, country_for
     from trapline.shared.sync.credentials import Credentials
@@ -50,7 +53,7 @@ def flash(
         )
     site = {"timezone": timezone, "latitude": latitude, "longitude": longitude}
     changes = {"mode": mode, "wiring.preset": preset} | {f"site.{k}": v for k, v in site.items()}
-    text, chosen = trap_file(settings or card.settings_file(), changes)
+    text, chosen = trap_file(settings or card.settings_file(), changes, imagers_timezone(boot))
 
     country = country_for(country, card.cmdline, chosen.site.timezone)
     if wifi is not None and country is None:
@@ -63,7 +66,12 @@ def flash(
     if country is None:
         warn("the radio stays off, the set-up hotspot too, without --country or --timezone")
     name, password = hotspot_of(credentials)
-    print(f"The card is ready for {credentials.trap}, a {chosen.mode} trap.")
+    place = chosen.site
+    print(
+        f"The card is ready for {credentials.trap}, a {chosen.mode} trap on {place.timezone} time."
+    )
+    if place.latitude is not None and latitude is None:
+        warn(f"its position, {place.latitude}, {place.longitude}, comes from the earlier settings")
     print(f"Its settings are in {boot / 'trap.toml'}, which any text editor can change.")
     print(f"Note its set-up hotspot, {name}, and the password, {password}")
     if not card.has_booted:

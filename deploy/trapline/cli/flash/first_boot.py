@@ -31,6 +31,12 @@ def first_boot_files(boot: Path, trap: str) -> dict[str, str]:
     return files | {"user-data": _user_data(boot / "user-data", trap)}
 
 
+def imagers_timezone(boot: Path) -> str | None:
+    written = text_of(boot / "user-data") + text_of(boot / "firstrun.sh")
+    found = re.search(r"""(?:^timezone: *|set_timezone )["']?([\w/+-]+)""", written, re.MULTILINE)
+    return found[1] if found else None
+
+
 def text_of(path: Path) -> str:
     if not path.exists():
         return ""

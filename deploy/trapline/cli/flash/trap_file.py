@@ -15,7 +15,9 @@ from trapline.shared.settings.trap import TrapSettings, parse_table, read_table,
 _CREDENTIALS = "/etc/trapline/credentials.json"  # where first-boot.sh puts them
 
 
-def trap_file(start: Path | None, changes: Mapping[str, object]) -> tuple[str, TrapSettings]:
+def trap_file(
+    start: Path | None, changes: Mapping[str, object], usual_zone: str | None
+) -> tuple[str, TrapSettings]:
     """`changes` has names like "site.timezone". Those that are None are left as they are."""
     if start is not None:
         trap_settings({"mode": changes["mode"]} | read_table(start), str(start))
@@ -25,7 +27,13 @@ def trap_file(start: Path | None, changes: Mapping[str, object]) -> tuple[str, T
     for name, value in {**changes, "server.credentials": _CREDENTIALS}.items():
         if value is not None:
             text = _with_setting(text, name, value)
+    if "timezone" not in parse_table(text.encode(), "trap.toml").get("site", {}) and usual_zone:
+        text = _with_setting(text, "site.timezone", usual_zone)
     settings = trap_settings(parse_table(text.encode(), "trap.toml"), "trap.toml")
+    if settings.mode == "moth" and "timezone" not in settings.site.model_fields_set:
+        raise UserError(
+            "a moth trap must know when it is night: give --timezone, like Europe/Paris"
+        )
     counting = settings.counting
     if settings.camera.folder or counting.model or counting.duct.sex_model:
         raise UserError(

@@ -21,9 +21,19 @@ class Replay:
             _log.warning("%s", warning)
         if not listing.photos:
             raise UserError(f"{folder} holds no photo to replay")
-        names = [photo.name for photo in listing.photos]
-        last = parts.memory.last_replayed
-        self._photos = deque(listing.photos[names.index(last) + 1 if last in names else 0 :])
+        by_trap = listing.by_trap()
+        if len(by_trap) > 1:
+            _log.warning(
+                "%s has photos of %d traps: counted apart, then added up", folder, len(by_trap)
+            )
+        # Each photo, and whether it is the first of a trap that follows another.
+        photos = [
+            (photo, bool(order) and not place)
+            for order, series in enumerate(by_trap.values())
+            for place, photo in enumerate(series)
+        ]
+        names, last = [photo.name for photo, _ in photos], parts.memory.last_replayed
+        self._photos = deque(photos[names.index(last) + 1 if last in names else 0 :])
         self.exhausted = False
 
     def work(self) -> float | None:
@@ -32,7 +42,9 @@ class Replay:
             recorder.finish(resumable=True)  # the folder may yet grow
             self.exhausted = True
             return None
-        photo = self._photos.popleft()
+        photo, another_trap = self._photos.popleft()
+        if another_trap:
+            recorder.finish()
         self._parts.memory.last_replayed = photo.name
         try:
             frame = Frame(photo.time, Picture.open(photo.path), photo.time_source, photo.name)
