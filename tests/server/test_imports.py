@@ -164,8 +164,16 @@ def test_a_new_card_and_a_new_night_leave_the_earlier_ones_alone(bring, held, se
     bring(folder_of(tmp_path / "moths", NIGHT))
     first_night = counted(server)[6]
     bring(folder_of(tmp_path / "moths", [[0, 5], [0, 5]], start=DUSK + timedelta(days=1)))
-    assert [night["individuals"] for night in held()["nights"]] == [4, 1]  # one has not stirred
+    assert [night["individuals"] for night in held()["nights"]] == [4, 2]
     assert counted(server)[6].revision == first_night.revision
+
+
+def test_nights_are_those_of_the_site(bring, held, tmp_path):
+    """In Sydney, noon in UTC falls between these two spells of one night."""
+    for hour in (20, 23):
+        folder_of(tmp_path / "a", [[0]], start=DUSK.replace(hour=hour))
+    bring(tmp_path / "a", site=Site(timezone="Australia/Sydney"))
+    assert [(night["frames"], night["individuals"]) for night in held()["nights"]] == [(2, 1)]
 
 
 def test_a_card_goes_on_after_its_frames_have_been_aged_out(bring, held, server, tmp_path):

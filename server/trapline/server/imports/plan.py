@@ -20,7 +20,7 @@ from trapline.server.images import ImageStore
 from trapline.server.imports.cameras import check_one_camera
 from trapline.server.imports.countings import LAST_NUMBER
 from trapline.server.imports.tables import Counting, ImportedPhoto
-from trapline.server.imports.targets import EPOCH, target_named
+from trapline.server.imports.targets import EPOCH, zone_said
 from trapline.server.records import capture_of
 from trapline.server.tables import EFFORT, CaptureRow, Series, Trap
 from trapline.shared.errors import UserError
@@ -43,6 +43,7 @@ class Planned:
 class Plan:
     frames: list[Planned]
     settings: str
+    zone: ZoneInfo  # in which a night begins
     imported: bool
 
     @property
@@ -67,7 +68,8 @@ def plan_for(session: Session, counting: Counting, images: ImageStore) -> Plan:
     imported = session.get_one(Series, counting.series_id).epoch == EPOCH
     waiting = _waiting(session, counting)
     check_one_camera([DatedPhoto(Path(p.name), p.name, p.time) for p in waiting])
-    rows = _captures(session, counting, waiting, Calendar(session, trap))
+    calendar = Calendar(session, trap)
+    rows = _captures(session, counting, waiting, calendar)
     own = [Planned(capture_of(row), row.number) for row in rows]
     earlier = [frame for frame in own if waiting and frame.capture.time < waiting[0].time]
     if not all(_is_held(frame, images) for frame in earlier):
@@ -76,10 +78,15 @@ def plan_for(session: Session, counting: Counting, images: ImageStore) -> Plan:
     if waiting:
         own = _joined(own, waiting, counting, _first_free(session, counting, own))
     frames = _in_context(session, counting, own, images, imported) if own else []
-    if imported and counting.mode == "moth" and frames:
-        frames = _with_trials(frames, target_named(session, trap.name).zone)
+    zone = calendar.zone_at(own[0].capture.time) if own else ZoneInfo(trap.timezone)
+    zone = zone_said(counting) or zone
+    if imported and counting.mode == "moth":
+        frames = _with_trials(frames, zone)
     return Plan(
-        frames, f"{counting.mode} {counting.settings_json} {counting.model_sha256}", imported
+        frames,
+        f"{counting.mode} {counting.settings_json} {counting.model_sha256} {zone}",
+        zone,
+        imported,
     )
 
 

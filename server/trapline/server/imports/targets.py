@@ -56,7 +56,15 @@ def known_zone(server: Server, name: str) -> ZoneInfo | None:
     """The zone that a trap's photos are read in, unless the trap is new."""
     with server.database.read() as session:
         trap = _in_any_case(session, name)
-        return _zone(trap, _import_of(session, trap)) if trap and trap.mode else None
+        if trap is None:
+            return None
+        return zone_said(_import_of(session, trap)) or ZoneInfo(trap.timezone)
+
+
+def zone_said(counting: Counting | None) -> ZoneInfo | None:
+    """The zone that was given for photos that have yet to be counted."""
+    name = json.loads(counting.site_json).get("timezone") if counting else None
+    return ZoneInfo(name) if name else None
 
 
 def target_named(session: Session, name: str) -> Target:
@@ -111,10 +119,7 @@ def _mode_for(trap: Trap, given: str | None) -> str:
 
 
 def _target(trap: Trap, counting: Counting) -> Target:
-    zone_given = "timezone" in json.loads(counting.site_json)
-    return Target(trap.name, trap.id, counting.series_id, _zone(trap, counting), zone_given)
-
-
-def _zone(trap: Trap, counting: Counting | None) -> ZoneInfo:
-    said = json.loads(counting.site_json) if counting else {}
-    return ZoneInfo(said.get("timezone", trap.timezone))
+    said = zone_said(counting)
+    return Target(
+        trap.name, trap.id, counting.series_id, said or ZoneInfo(trap.timezone), bool(said)
+    )

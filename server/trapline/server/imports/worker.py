@@ -25,6 +25,7 @@ from trapline.shared.frames import Frame
 from trapline.shared.pipeline import Pipeline
 from trapline.shared.records import Capture, ModeName, Record
 from trapline.shared.settings.counting import CountingSettings
+from trapline.shared.settings.site import Site
 from trapline.shared.vision.picture import EncodedPicture
 
 _unpack = msgspec.msgpack.Decoder(list[Record]).decode
@@ -72,20 +73,20 @@ class Worker:
     def _resume(self, counting: Counting) -> _Run:
         with self._server.database.read() as session:
             plan = plan_for(session, counting, self._server.images)
-        run = _Run(counting.series_id, counting.version, plan, self._pipeline(counting), 0)
+        run = _Run(counting.series_id, counting.version, plan, self._pipeline(counting, plan), 0)
         if counting.done and counting.digest == plan.digest(counting.done):
             with suppress(UserError):  # another version's checkpoint: start again
                 run.pipeline.restore(counting.checkpoint)
                 run.done = counting.done
         return run
 
-    def _pipeline(self, counting: Counting) -> Pipeline:
+    def _pipeline(self, counting: Counting, plan: Plan) -> Pipeline:
         settings = CountingSettings.model_validate_json(counting.settings_json)
         with TemporaryDirectory() as folder:
             if counting.model_sha256:
                 Bundle.unpack(self._server.images.get(counting.model_sha256) or b"", Path(folder))
                 settings = settings.model_copy(update={"model": Path(folder)})
-            return Pipeline(cast(ModeName, counting.mode), settings)
+            return Pipeline(cast(ModeName, counting.mode), settings, Site(timezone=plan.zone.key))
 
     def _advance(self, run: _Run) -> None:
         records: list[Record] = []
