@@ -1,6 +1,6 @@
 """Faults spread over traps, broker and server must leave the records of an undisturbed run.
 
-    python -m benchmarks.fleet.faults [FAULTS] [SEED]
+    python -m benchmarks.fleet.faults [FAULTS] [SEED] [MOST_MINUTES]
 
 Two traps (the real store and link, with made-up records), Mosquitto with TLS, and ingest each run
 in a process of their own. Each fault strikes at a random moment just after new work is released.
@@ -15,6 +15,7 @@ import tempfile
 import time
 from collections import Counter, deque
 from contextlib import ExitStack, closing
+from itertools import takewhile
 from pathlib import Path
 from random import Random
 from typing import NamedTuple
@@ -42,6 +43,7 @@ from trapline.shared.sync.places import topic
 
 TRAPS = ("north", "south")
 STEPS_A_FAULT = 2
+_STUCK_S = 400
 
 
 class Echo:
@@ -175,20 +177,22 @@ class Comparison(NamedTuple):
     reported_dropped: int
 
 
-def disturbed(folder, faults, seed):
+def disturbed(folder, faults, seed, minutes):
     """The rows of each trap, the images, how many steps were taken, and the faults by kind."""
     with ExitStack() as stack:
         fleet = Fleet(stack, folder, seed)
         plan = [FAULTS[number % len(FAULTS)] for number in range(faults)]
         fleet.random.shuffle(plan)
-        for fault in plan:
+        struck, deadline = Counter(), time.monotonic() + 60 * minutes
+        for fault in takewhile(lambda _: time.monotonic() < deadline, plan):
             # Faults may overlap, but the fleet must be seen to move, or they would strike nothing.
-            wait_until(lambda: fleet.lag() <= 2 * STEPS_A_FAULT, every_s=0.01)
+            wait_until(lambda: fleet.lag() <= 2 * STEPS_A_FAULT, _STUCK_S, every_s=0.02)
             fleet.released.value += STEPS_A_FAULT
             fleet.pause()
             getattr(fleet, fault)()
-        wait_until(lambda: not fleet.lag())
-        return *_state(fleet.server), fleet.released.value, Counter(plan)
+            struck[fault] += 1
+        wait_until(lambda: not fleet.lag(), _STUCK_S)
+        return *_state(fleet.server), fleet.released.value, struck
 
 
 def undisturbed(folder, steps):
@@ -207,8 +211,8 @@ def _state(server):
     return {name: rows_of(server, name) for name in TRAPS}, set(server.images)
 
 
-def compare(folder, faults, seed):
-    rows, images, steps, kinds = disturbed(folder / "a", faults, seed)
+def compare(folder, faults, seed, minutes=60):
+    rows, images, steps, kinds = disturbed(folder / "a", faults, seed, minutes)
     right_rows, right_images = undisturbed(folder / "b", steps)
     reported = 0
     for name in TRAPS:
@@ -217,12 +221,13 @@ def compare(folder, faults, seed):
     return Comparison(kinds, rows, right_rows, images, right_images, reported)
 
 
-def main(faults=1000, seed=1):
+def main(faults=1000, seed=1, minutes=60):
     logging.disable()
     with tempfile.TemporaryDirectory() as folder:
-        result = compare(Path(folder), faults, seed)
+        result = compare(Path(folder), faults, seed, minutes)
     for kind in FAULTS:
         print(f"{kind.replace('_', ' '):28} {result.kinds[kind]:5}")
+    print(f"{'faults in all':28} {result.kinds.total():5}")
     count = sum(len(table) for tables in result.right_rows.values() for table in tables.values())
     same, lost = result.rows == result.right_rows, len(result.right_images - result.images)
     print(f"{count:,} records; the same as undisturbed: {same}")

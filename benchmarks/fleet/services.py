@@ -67,10 +67,9 @@ def running_postgres(*, durable):
                 process.send_signal(signal.SIGQUIT)
 
 
-def find_seaweedfs():
-    return shutil.which("weed") or shutil.which(
-        "weed", path=Path(__file__).parents[2] / ".tools/bin"
-    )
+def find_tool(name):
+    """On the path, or where `.ci/run` installs it."""
+    return shutil.which(name) or shutil.which(name, path=Path(__file__).parents[2] / ".tools/bin")
 
 
 @contextmanager
@@ -85,7 +84,7 @@ def running_s3():
     options = {"key": "trapline", "secret": secrets.token_hex(16)}
     keys = {"AWS_ACCESS_KEY_ID": options["key"], "AWS_SECRET_ACCESS_KEY": options["secret"]}
     command = [
-        *(find_seaweedfs(), "server", "-dir=.", f"-ip={LOOPBACK}", f"-ip.bind={LOOPBACK}", "-s3"),
+        *(find_tool("weed"), "server", "-dir=.", f"-ip={LOOPBACK}", f"-ip.bind={LOOPBACK}", "-s3"),
         *("-master.telemetry=false", "-master.raftHashicorp", "-master.volumeSizeLimitMB=64"),
         *("-s3.port.iceberg=0", "-volume.minFreeSpace=0", "-volume.max=32"),
         *(f"-{part}={port}" for part, port in ports.items()),

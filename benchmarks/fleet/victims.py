@@ -4,7 +4,7 @@ import logging
 import multiprocessing
 import resource
 import time
-from contextlib import suppress
+from contextlib import closing, suppress
 
 from benchmarks.fleet import season
 from benchmarks.fleet.rig import link_of
@@ -15,6 +15,7 @@ from trapline.server.context import Server
 from trapline.server.serving import Part, serving
 
 FRAME_BYTES = 150_000  # so that uploads go in pieces, and resume
+_LEAST_PATIENCE_S = 1
 
 # Forking from a process that has done the imports makes a restart cheap.
 processes = multiprocessing.get_context("forkserver")
@@ -24,16 +25,25 @@ configure_mappers()
 
 def run_trap(folder, credentials, released, drained):
     logging.disable()
-    store = link = None
+    store, patience_s = None, _LEAST_PATIENCE_S
     while multiprocessing.parent_process().is_alive():
-        with suppress(OSError):
+        if drained.value == (until := released.value):
+            time.sleep(0.02)
+            continue
+        try:
             store = store or Store(folder)
-            link = link or link_of(store, credentials, patience_s=1)
-            until = released.value
             season.live(store, credentials.trap, until, FRAME_BYTES)
-            if drained.value != until and link.sync_once(10).drained:
-                drained.value = until
-        time.sleep(0.02)
+        except OSError:
+            time.sleep(0.02)
+            continue
+        with closing(link_of(store, credentials, patience_s)) as link:
+            outcome = link.sync_once(120)
+        if outcome.drained:
+            drained.value, patience_s = until, max(_LEAST_PATIENCE_S, patience_s * 0.8)
+        elif "does not answer" in outcome.problem:  # the machine may just be slow
+            patience_s = min(2 * patience_s, 30)
+        else:
+            time.sleep(0.05)
 
 
 def run_ingest(data):

@@ -10,6 +10,7 @@ import typer
 from trapline.cli.options import DEFAULT_DATA, DataFolder
 from trapline.shared.errors import UserError
 
+_BROKER_WAIT_S = 10
 _LOG_FORMAT = "%(levelname)s: %(message)s"
 
 Port = Annotated[
@@ -39,6 +40,8 @@ def serve(
     stopped = until_stopped()
     with Server.open(data) as server, serving(server, parts, host=host, port=port) as running:
         broker = server.settings.broker
+        if Part.INGEST in parts:
+            running.subscribed.wait(_BROKER_WAIT_S)  # so that what is printed is already true
         if Part.BROKER in parts and broker.address:
             print(f"Traps connect to {broker.address}, port {broker.port}, with TLS.")
         elif Part.BROKER in parts:

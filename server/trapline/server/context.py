@@ -42,6 +42,7 @@ class Server:
         database = Database(settings.database or f"sqlite:///{data / SQLITE_NAME}")
         database.migrate()
         images = ImageStore(settings.images or str(data / "images"), settings.image_options)
+        images.reach()
         return cls(data, settings, database, images, clock)
 
     def close(self) -> None:

@@ -31,15 +31,23 @@ class ImageStore:
             raise UserError(f"images: {lacking}") from None
         except ValueError as error:
             raise UserError(f"images: {error}") from None
+        self._is_folder = isinstance(self._files, LocalFileSystem)
+
+    def reach(self) -> None:
+        """Make sure that it answers, and make the bucket if there is none."""
+        try:
+            if not self._files.exists(self._root):
+                self._files.makedirs(self._root, exist_ok=True)
+        except Exception as error:  # each store's library has errors of its own
+            raise UserError(f"cannot reach the image store: {error}") from None
 
     def put(self, content: bytes) -> str:
         """Store `content` durably, once, and give its hash."""
         sha256 = hashlib.sha256(content).hexdigest()
-        if sha256 not in self:
-            if isinstance(self._files, LocalFileSystem):
-                write_atomically(Path(self._path(sha256)), content)
-            else:  # an object store shows an object only when it is whole
-                self._files.pipe_file(self._path(sha256), content)
+        if not self._is_folder:  # an object shows only when whole, and asking first costs as much
+            self._files.pipe_file(self._path(sha256), content)
+        elif sha256 not in self:
+            write_atomically(Path(self._path(sha256)), content)
         return sha256
 
     def put_all(self, contents: Iterable[bytes]) -> list[str]:

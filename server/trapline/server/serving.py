@@ -44,7 +44,8 @@ def serving(
     """Runs in threads. What is not given comes from the settings; port 0 takes any that is free."""
     settings, running = server.settings, Running()
     with ExitStack() as stack:
-        if settings.broker.on_this_machine:
+        # All machines can share one server.toml: the broker's is told so with `--only broker`.
+        if settings.broker.on_this_machine or (Part.BROKER in parts and set(parts) != set(Part)):
             running.broker_port = settings.broker.local_port if broker_port is None else broker_port
             if Part.BROKER in parts:
                 running.broker_port = stack.enter_context(_broker(server, running.broker_port))

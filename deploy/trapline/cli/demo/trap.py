@@ -9,11 +9,15 @@ from typing import Any
 import tomlkit
 
 from trapline.device.clock import SimulatedClock
+from trapline.device.courier import CALL_S
 from trapline.device.firmware import Firmware
+from trapline.device.reporter import HEARTBEAT
 from trapline.device.store.store import Store
+from trapline.device.sync.link import Link
 from trapline.shared.errors import UserError
 from trapline.shared.files import write_atomically
 from trapline.shared.records import Capture, Individual
+from trapline.shared.settings.server import ServerLink
 from trapline.shared.settings.trap import load_trap_settings, read_table
 from trapline.shared.summary import summarise
 from trapline.shared.sync.credentials import Credentials
@@ -21,6 +25,7 @@ from trapline.shared.sync.credentials import Credentials
 HISTORY = timedelta(days=4)
 
 _SYNC_ATTEMPTS = 3
+_CHECK_IN = timedelta(seconds=10)
 
 
 class _PacedClock(SimulatedClock):
@@ -39,7 +44,7 @@ class DemoTrap:
         self, folder: Path, table: dict[str, Any], credentials: Credentials, opened: datetime
     ) -> None:
         """`opened` is when this demo first ran, which fixes its history however often it stops."""
-        self.name = credentials.trap
+        self.name, self._credentials = credentials.trap, credentials
         self._config, self._data = folder / "trap.toml", folder / "data"
         if not self._config.exists():
             write_atomically(self._config, tomlkit.dumps(table).encode())
@@ -57,7 +62,7 @@ class DemoTrap:
     def catch_up(self, until: datetime) -> None:
         """Live through the time up to `until`, and hand all of it to the server."""
         # In a demo that is opened again after weeks, the traps were off for most of them.
-        self._clock.wait((until - 2 * HISTORY - self._clock.now()).total_seconds())
+        self._skip_to(until if self._replays else until - 2 * HISTORY)
         if not self._replays:
             self._run(until, syncing=False)  # one call at the end is much quicker than hundreds
         for _ in range(_SYNC_ATTEMPTS):
@@ -70,9 +75,10 @@ class DemoTrap:
     def live(self) -> None:
         self.catch_up(datetime.now(UTC))
         while not self._stopped.is_set():
-            self._run(None)  # a replay returns when it has no more photos, and looks again later
-            self._clock.wait((datetime.now(UTC) - self._clock.now()).total_seconds())
-            self._clock.wait(60, self._stopped)
+            if self._replays:  # its firmware has returned, having no more photos
+                self._keep_in_touch()
+                self._skip_to(datetime.now(UTC))
+            self._run(None)
 
     def stop(self) -> None:
         self._stopped.set()
@@ -89,6 +95,20 @@ class DemoTrap:
         self._firmware = Firmware(self._config, self._data, self._clock, syncing=syncing)
         if not self._stopped.is_set():
             self._firmware.run(until)
+
+    def _skip_to(self, time: datetime) -> None:
+        self._clock.wait((time - self._clock.now()).total_seconds())
+
+    def _keep_in_touch(self) -> None:
+        """Until the next heartbeat is due, so that frames come when they are asked for."""
+        with (
+            closing(Store(self._data)) as store,
+            closing(Link(store, self._credentials, ServerLink(), self._clock.now)) as link,
+        ):
+            for _ in range(HEARTBEAT // _CHECK_IN - 1):
+                if self._stopped.wait(_CHECK_IN.total_seconds()):
+                    return
+                link.sync_once(CALL_S)
 
     def _is_drained(self) -> bool:
         with closing(Store(self._data)) as store:
