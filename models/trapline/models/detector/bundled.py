@@ -5,7 +5,6 @@ from pathlib import Path
 from trapline.models import public_sets
 from trapline.models.detector.cutouts import solid_from_portrait
 from trapline.models.detector.training import Plan, Progress, train_detector
-from trapline.models.evaluation import Trial
 from trapline.models.labels.photo import LabelledSet
 from trapline.models.public_sets import labelled
 from trapline.shared.bundle import Bundle
@@ -17,6 +16,7 @@ _STICKY_ABOUT = f"""
 
 - {public_sets.STICKY_PI_CREDIT}
 - `sticky-cards/train`: SPoHF v9 (Salz and Riebner), Roboflow Universe, CC BY 4.0.
+- Flies and clutter drawn by our own code.
 """
 _MOTH_ABOUT = """
 ## Data
@@ -25,22 +25,23 @@ _MOTH_ABOUT = """
   AGPL-3.0) and ami-ml (MIT).
 - Cut-outs from `moth-species`: EU-Moths, Korsch, Bodesheim and Denzler 2021. No licence is stated;
   the authors ask for a citation.
+- Flies, moths and clutter drawn by our own code.
 """
 
 
 def sticky_detector(data: Path, out: Path, progress: Progress) -> Bundle:
-    cards = labelled(data, "sticky-cards/train")
-    held = [Trial("a tenth of sticky-cards/train, held back", cards[5::10])]
-    del cards[5::10]
-    sets = [LabelledSet(labelled(data, "sticky-pi/train")), LabelledSet(cards, thorough=False)]
-    plan = Plan("sticky", sets, 40_000, _STICKY_ABOUT, held, public_sets.sticky_tests(data))
+    sets = [
+        LabelledSet(labelled(data, "sticky-pi/train")),
+        LabelledSet(labelled(data, "sticky-cards/train"), thorough=False),
+    ]
+    plan = Plan("sticky", sets, 46_000, _STICKY_ABOUT, tests=public_sets.sticky_tests(data))
     return train_detector(plan, out, progress)
 
 
 def moth_detector(data: Path, out: Path, progress: Progress) -> Bundle:
     lifted = (solid_from_portrait(Picture.open(p)) for p in photo_files(data / "moth-species"))
     plan = Plan(
-        "moth", [LabelledSet(labelled(data, "moth-screen/train"))], 10_000, _MOTH_ABOUT,
+        "moth", [LabelledSet(labelled(data, "moth-screen/train"))], 22_000, _MOTH_ABOUT,
         tests=public_sets.moth_tests(data), portraits=[cutout for cutout in lifted if cutout],
     )  # fmt: skip
     return train_detector(plan, out, progress)
