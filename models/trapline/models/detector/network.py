@@ -115,6 +115,21 @@ class DetectorNetwork(nn.Module):
                 unit.fold()
         return self
 
+    @torch.no_grad()
+    def even_out(self, x: Tensor) -> None:
+        """Once folded, quieten the few loud channels that would take up the coarse stage's range.
+
+        Whatever reads them makes up for it, so the results stay as they were.
+        """
+        stage = list(self.blocks[2])
+        peaks = self.blocks[2](self.blocks[1](self.blocks[0](self.stem(x)))).abs().amax((0, 2, 3))
+        gains = (peaks.median() / peaks).clamp(max=1) ** 0.6
+        for block, reader in zip(stage, [*stage[1:], self.context], strict=True):
+            block.pw_proj.conv.weight *= gains.view(-1, 1, 1, 1)
+            block.pw_proj.conv.bias *= gains
+            conv = next(iter(reader)).conv
+            conv.weight /= gains.view(-1, 1, 1, 1) if conv.groups > 1 else gains.view(1, -1, 1, 1)
+
     def load_imagenet(self) -> None:
         """Start from the published backbone, refitted to our channel order and input range."""
         from huggingface_hub import hf_hub_download

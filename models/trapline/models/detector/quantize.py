@@ -1,9 +1,8 @@
 """From the trained network to one int8 graph, which both runtimes' files are written from."""
 
 import operator
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import torch
@@ -22,7 +21,8 @@ from trapline.shared.vision.geometry import OUTPUT_RANGE
 
 # Without VNNI, x86 sums pairs of products in 16 bits, which full 8-bit weights would overflow.
 _DENSE_WEIGHT_MAX, _DEPTHWISE_WEIGHT_MAX = 63, 127
-_KEPT_VALUES = 20_000  # of each activation of each calibration crop
+_CLIP = 0.6  # each try narrows an activation's range to this share
+_HARMLESS = 1e-4  # squared error in the scores, as a share of their squares
 
 
 @dataclass(frozen=True)
@@ -68,29 +68,38 @@ class _UnitTracer(fx.Tracer):
         return isinstance(m, Unit)
 
 
-class _Observer(fx.Interpreter):
-    def __init__(self, module: fx.GraphModule) -> None:
-        super().__init__(module)
-        self.values: dict[fx.Node, list[torch.Tensor]] = {}
-        self.means: dict[fx.Node, list[torch.Tensor]] = {}
-        self._random = torch.Generator().manual_seed(0)
+class _Calibration(fx.Interpreter):
+    """Runs the float network, keeping each activation, and again with one of them rounded."""
 
-    def run_node(self, n: fx.Node) -> Any:
-        result = super().run_node(n)
-        flat = result.permute(0, 2, 3, 1).flatten()
-        chosen = torch.randint(len(flat), (_KEPT_VALUES,), generator=self._random)
-        self.values.setdefault(n, []).append(flat[chosen])
-        self.means.setdefault(n, []).append(result.mean((0, 2, 3)))
-        return result
+    def __init__(self, module: fx.GraphModule, batch: torch.Tensor) -> None:
+        super().__init__(module, garbage_collect_values=False)
+        self._chances = self.run(batch)[:, 0].sigmoid()
+        self.values = dict(self.env)
+
+    def best_range(self, node: fx.Node) -> tuple[float, int]:
+        """The scale and zero point that disturb the scores least: rare peaks may be clipped."""
+        values = self.values[node]
+        low, high = min(float(values.min()), 0), max(float(values.max()), 1e-6)
+        scale, zero = (high - low) / 255, round(-low / (high - low) * 255)
+        error = self._error(node, scale, zero)
+        while error > _HARMLESS and (less := self._error(node, _CLIP * scale, zero)) < 0.9 * error:
+            scale, error = _CLIP * scale, less
+        return scale, zero
+
+    def _error(self, node: fx.Node, scale: float, zero: int) -> float:
+        known = {earlier: value for earlier, value in self.values.items() if earlier < node}
+        known[node] = (self.values[node] / scale).round().clamp(-zero, 255 - zero) * scale
+        chances = self.run(initial_env=known, enable_io_processing=False)[:, 0].sigmoid()
+        return float((chances - self._chances).square().sum() / self._chances.square().sum())
 
 
 @torch.no_grad()
-def quantize(network: DetectorNetwork, crops: Iterable[Image]) -> list[Operation]:
+def quantize(network: DetectorNetwork, crops: Sequence[Image]) -> list[Operation]:
     """Calibrate on `crops`. The network's batch norms are folded away in passing."""
-    traced = fx.GraphModule(network, _UnitTracer().trace(network.folded()))
-    observer = _Observer(traced)
-    for crop in crops:
-        observer.run(as_input(torch.from_numpy(crop[None])))
+    batch = as_input(torch.from_numpy(np.stack(crops)))
+    network.folded().even_out(batch)
+    traced = fx.GraphModule(network, _UnitTracer().trace(network))
+    calibration = _Calibration(traced, batch)
 
     activations: dict[fx.Node, Activation] = {}
     operations: list[Operation] = []
@@ -103,12 +112,12 @@ def quantize(network: DetectorNetwork, crops: Iterable[Image]) -> list[Operation
         elif node.target is torch.nn.functional.interpolate:
             scale, zero = sources[0].scale, sources[0].zero
         else:
-            scale, zero = _best_range(torch.cat(observer.values[node]))
+            scale, zero = calibration.best_range(node)
         result = activations[node] = Activation(
-            node.name, len(observer.means[node][0]), scale, zero
+            node.name, calibration.values[node].shape[1], scale, zero
         )
         if node.op == "call_module":
-            mean = torch.stack(observer.means[node.all_input_nodes[0]]).mean(0)
+            mean = calibration.values[node.all_input_nodes[0]].mean((0, 2, 3))
             conv = traced.get_submodule(f"{node.target}.conv")
             assert isinstance(conv, torch.nn.Conv2d)
             operations.append(_convolution(conv, sources[0], result, mean))
@@ -117,21 +126,6 @@ def quantize(network: DetectorNetwork, crops: Iterable[Image]) -> list[Operation
         elif sources:
             operations.append(Doubling(sources[0], result))
     return operations
-
-
-def _best_range(values: torch.Tensor) -> tuple[float, int]:
-    """The scale and zero point with the least error, large errors weighing most.
-
-    Insects are the rare large values, so plain squared error would clip them.
-    """
-    low, high = min(float(values.min()), 0), max(float(values.max()), 1e-6)
-    zero = round(-low / (high - low) * 255)
-
-    def error(scale: float) -> float:
-        rounded = ((values / scale).round().clamp(-zero, 255 - zero)) * scale
-        return float((rounded - values).abs().pow(3).mean())
-
-    return min(((high - low) / 255 * share for share in (1, 0.85, 0.7, 0.6, 0.5)), key=error), zero
 
 
 def _convolution(

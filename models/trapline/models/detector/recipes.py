@@ -28,7 +28,7 @@ class Recipe:
 RECIPES: dict[ModeName, Recipe] = {
     "sticky": Recipe(
         settings=DetectorSettings(
-            threshold=0.5, working_side_px=1280, most_shrink=4, checks_doubts=True
+            threshold=0.55, working_side_px=1280, most_shrink=4, checks_doubts=True
         ),
         scale_range=(0.8, 1.25),
         lamp_spread=0.12,

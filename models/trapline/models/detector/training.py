@@ -34,7 +34,7 @@ from trapline.shared.vision.detector import (
 from trapline.shared.vision.runtime import Network, OnnxNetwork
 
 MIN_INSECTS = 20
-_CALIBRATION_CROPS = 128
+_CALIBRATION_CROPS = 64
 _FRESH_RATE, _TUNING_RATE = 2e-3, 2e-4
 
 Progress = Callable[[Iterable[Any], str, int], Iterable[Any]]
