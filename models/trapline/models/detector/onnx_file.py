@@ -1,6 +1,7 @@
 """The int8 graph as an ONNX file: uint8 pixels in, float cells out, both channels last."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -69,11 +70,13 @@ def onnx_file(operations: Sequence[Operation]) -> bytes:
     assert isinstance(first, Convolution)
     graph = _Graph()
     graph.node("Transpose", ["pixels"], first.source.name, perm=[0, 3, 1, 2])
-    for operation in operations:
+    # The runtime's fast convolution needs channels in fours, so a fourth is given no weight.
+    padded = replace(first, weights=np.pad(first.weights, ((0, 0), (0, 1), (0, 0), (0, 0))))
+    for operation in (padded, *operations[1:]):
         graph.add(operation)
     graph.node("Transpose", [last.name], "quantized_cells", perm=[0, 2, 3, 1])
     graph.node("DequantizeLinear", ["quantized_cells", *graph.range_of(last)], "cells")
-    pixels = helper.make_tensor_value_info("pixels", TensorProto.UINT8, [1, "height", "width", 3])
+    pixels = helper.make_tensor_value_info("pixels", TensorProto.UINT8, [1, "height", "width", 4])
     cells = helper.make_tensor_value_info(
         "cells", TensorProto.FLOAT, [1, "rows", "columns", last.channels]
     )

@@ -21,6 +21,7 @@ def restore_network(bundle: Bundle) -> DetectorNetwork:
             if inputs is None:
                 raise UserError(f"{bundle.folder} was not trained by trapline, so it cannot go on")
             source_scale, weights, scales, bias = (constants[inputs[i]] for i in (1, 3, 4, 8))
+            weights = weights[:, : unit.conv.weight.shape[1]]  # the first may have a spare channel
             unit.conv.weight.data.copy_(weights * scales.view(-1, 1, 1, 1))
             unit.conv.get_parameter("bias").data.copy_(bias * scales * source_scale)
     return network

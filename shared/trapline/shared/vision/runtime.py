@@ -4,6 +4,7 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import Any, Protocol
 
+import cv2
 import numpy as np
 
 from trapline.shared.errors import UserError
@@ -52,9 +53,12 @@ def import_onnxruntime() -> Any:
 class OnnxNetwork:
     def __init__(self, model: bytes, threads: int = 1) -> None:
         self._session = onnx_session(model, threads=threads)
-        self._input = self._session.get_inputs()[0].name
+        (source,) = self._session.get_inputs()
+        self._input, self._padded = source.name, source.shape[-1] == 4
 
     def __call__(self, pixels: Image) -> Floats:
+        if self._padded:
+            pixels = cv2.cvtColor(pixels, cv2.COLOR_BGR2BGRA)
         batch = np.ascontiguousarray(pixels)[None]
         maps: Floats = self._session.run(None, {self._input: batch})[0][0]
         return maps
