@@ -36,6 +36,7 @@ def test_every_setting_is_documented():
     "saved",
     [
         "\ufeff" + CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace(" ", "\xa0"),
         CLEAN.replace('"90m"', '"1 h 30 min"'),
         CLEAN.replace('"moth"', '"Moth"').replace("[site]", "[Site]").replace("every", "Every"),
     ],

@@ -1,5 +1,6 @@
 """The `trapline` command. Each subcommand imports its work only when it runs."""
 
+import gc
 import os
 import sys
 
@@ -91,6 +92,12 @@ for data_command in (reprocess, export):
 def main() -> None:
     # OpenCV's own messages would repeat our warnings about damaged photos.
     os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")
+    # A trap starts afresh for each capture. These spare it a search of every installed package,
+    # collections that find nothing among its imports, and the building of commands it will not run.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")
+    if sys.argv[1:2] == ["run"]:
+        gc.set_threshold(50_000)
+        app.registered_commands = [c for c in app.registered_commands if c.callback is run]
     try:
         sys.exit(app(sys.argv[1:] or ["--help"], "trapline", standalone_mode=False))
     except UserError as error:

@@ -104,7 +104,8 @@ def parse_table(content: bytes, source: str) -> Table:
     if len(content) > MAX_SETTINGS_BYTES:
         raise UserError(f"{source}: larger than {MAX_SETTINGS_BYTES // 1000} kB")
     try:
-        table = _in_lower_case(tomllib.loads(content.decode("utf-8-sig")))
+        text = content.decode("utf-8-sig").replace("\xa0", " ")  # as pasted from a web page
+        table = _in_lower_case(tomllib.loads(text))
     except UnicodeDecodeError:
         raise UserError(f"{source}: not UTF-8 text; save it again with that encoding") from None
     except ValueError as error:
