@@ -44,7 +44,8 @@ def main():
     StillCounter._see = time_seeing(StillCounter._see)
     photo, random = labelled(Path(sys.argv[1]), "sticky-pi/val")[0], np.random.default_rng(0)
     card = card_of(LiftedCard.of(photo, 1), [0] * 300, 30, random)
-    pipeline, tracking_s, cold_s = Pipeline("sticky"), [], []
+    # Cutting a new insect's crop is not tracking, though it means decoding the whole JPEG.
+    pipeline, tracking_s, cold_s = Pipeline("sticky", crops=False), [], []
     for frame in range(24):
         jpeg = encode_jpeg(card.advance(frame)[0])
         started = time.process_time()
@@ -73,4 +74,5 @@ def main():
         )
 
 
-main()
+if __name__ == "__main__":
+    main()

@@ -20,6 +20,7 @@ class MothRules:
     has_cards = False
     patience_s: float = _BREAK_S
     crop_every_s: float = 30
+    arrival_share: float = 1
 
     def links(self, tracks: Tracks, seen: Seen) -> Links:
         """AMI's cost: overlap, size ratio, distance and appearance."""

@@ -22,6 +22,7 @@ class StickyRules:
     has_cards = True
     patience_s: float = MAX_GAP_S
     crop_every_s: float = 3 * 3600
+    arrival_share: float = 0.85  # it cannot be print, or the dirt that came with the card
 
     def __init__(self, learned: Matcher | None = None) -> None:
         self._matcher = learned or Matcher.bundled()

@@ -57,7 +57,7 @@ class Catch(Struct):
     ) -> tuple[Sightings, Tracks]:
         """Link a frame's detections to the tracks. Gives what was seen, and what ended."""
         found, tracker = sight.found, self.tracker
-        sure = found.scores >= threshold
+        sure = found.scores >= threshold * rules.arrival_share
         seen = Seen(
             found.boxes, sight.looks, sure, moment.now_s, moment.interval_s, moment.frame_side_px
         )
@@ -91,7 +91,9 @@ class Catch(Struct):
         )
         _absorb(tracks, older, younger)
         mean_scores = tracks["score_sum"] / np.maximum(tracks["score_count"], 1)
-        insect = mean_scores >= threshold - _SCORE_SLACK * tracks["counted"]
+        arrived = tracks["first_capture"] > self.first_capture
+        least = threshold * np.where(arrived, rules.arrival_share, 1)
+        insect = mean_scores >= least - _SCORE_SLACK * tracks["counted"]
         tracks["counted"] = insect & rules.counts(tracks)
         over = rules.over(tracks, seen)
         tracks["counted"][younger], over[younger] = False, True

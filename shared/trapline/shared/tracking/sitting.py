@@ -50,6 +50,7 @@ class Rules(Protocol):
     has_cards: bool
     patience_s: float  # how long after a usable frame its insects are still expected
     crop_every_s: float
+    arrival_share: float  # of the threshold, for what was seen to arrive
 
     def links(self, tracks: Tracks, seen: Seen) -> Links: ...
 
