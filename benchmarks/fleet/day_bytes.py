@@ -47,7 +47,9 @@ def real_insects(folder):
             outline = np.reshape(label["segmentation"][0], (-1, 2)).astype(np.int32)
             left, top, width, height = cv2.boundingRect(outline)
             mask = cv2.fillPoly(np.zeros((height, width), np.uint8), [outline - (left, top)], 1)
-            yield photo[top : top + height, left : left + width], mask.astype(bool)
+            pixels = photo[top : top + height, left : left + width]
+            if pixels.shape[:2] == mask.shape:  # not cut by the photo's edge
+                yield pixels, mask.astype(bool)
 
 
 def measure(real_data, folder):

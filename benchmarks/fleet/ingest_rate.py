@@ -3,7 +3,8 @@
     python -m benchmarks.fleet.ingest_rate
 
 "Bare" hands ready-made rows to the driver (executemany on SQLite, COPY on PostgreSQL) and commits
-as often. The three take turns, batch by batch, and the median batch is shown.
+as often. The three take turns, batch by batch, and the median batch is shown. Rates are per
+CPU-second, which leaves out the wait for the disk that all three share.
 """
 
 import tempfile
@@ -13,6 +14,7 @@ from pathlib import Path
 from statistics import median
 
 import msgspec
+import psutil
 from benchmarks.fleet import season
 from benchmarks.fleet.rig import write_settings
 from benchmarks.fleet.services import running_postgres
@@ -24,7 +26,7 @@ from trapline.server.traps import series_id_of
 from trapline.shared.sync.envelope import seal
 from trapline.shared.sync.messages import MAX_ENTRIES, Entry, Records
 
-BATCHES, EPOCH = 40, "0" * 16
+BATCHES, EPOCH = 25, "0" * 16
 _TABLES = ("capture", "individual", "health", "gap", "setup")
 
 
@@ -80,9 +82,15 @@ def drop_triggers(server):
 
 
 def seconds(work, *arguments):
-    began = time.perf_counter()
+    """Of CPU, in this process and in the database's."""
+    others = [Path(f"/proc/{p.pid}/schedstat") for p in psutil.Process().children(recursive=True)]
+
+    def others_s():
+        return sum(int(path.read_text().split()[0]) for path in others) / 1e9
+
+    before_s = others_s() + time.process_time()
     work(*arguments)
-    return time.perf_counter() - began
+    return time.process_time() + others_s() - before_s
 
 
 def measure(engine, new_settings):
@@ -105,11 +113,13 @@ def measure(engine, new_settings):
             times.append((ingest_s, *(seconds(insert_bare, s, rows) for s in (bare, untallied))))
     ours, *others = (MAX_ENTRIES / median(column) for column in zip(*times, strict=True))
     beside = "".join(f"{rate:14,.0f} ({ours / rate:.2f})" for rate in others)
-    print(f"{engine:12}{ours:10,.0f}{beside}")
+    print(f"{engine:12}{ours:10,.0f}{beside}", flush=True)
 
 
 if __name__ == "__main__":
     print(f"{'records/s':12}{'ingest':>10}{'bare (ratio)':>21}{'bare, no triggers':>21}")
     measure("SQLite", dict)
     with running_postgres(durable=True) as postgres:
+        postgres.execute("ALTER SYSTEM SET autovacuum = off")  # its processes come and go
+        postgres.execute("SELECT pg_reload_conf()")
         measure("PostgreSQL", lambda: {"database": postgres.new_database()})

@@ -1,10 +1,10 @@
 """Many traps connect at once, and then all drain a week's backlog, while the dashboard is used.
 
-    python -m benchmarks.fleet.load [TRAPS] [INGEST_PROCESSES]
+    python -m benchmarks.fleet.load [TRAPS] [DAYS] [INGEST_PROCESSES]
 
 The server is `trapline serve`, with Mosquitto and TLS on loopback: one process on SQLite or, given
 a number of ingest processes, several on PostgreSQL. Each trap is the real store and link with a
-made-up week, and backs off as the firmware does.
+made-up backlog, and backs off as the firmware does.
 """
 
 import logging
@@ -34,17 +34,16 @@ from trapline.server.context import Server
 from trapline.server.records import TABLES
 from trapline.server.sync.enrolment import enrol
 
-WEEK = 7 * season.A_DAY
 _TRAPS_IN_A_PROCESS = 125  # paho waits with select(), which takes no more than 1,024 files
 _LONGEST_S = 3600
 _PAGES = ("/", "/traps/trap-0")
 
 
-def _traps(folder, keys, stages, results):
+def _traps(folder, keys, captures, stages, results):
     logging.disable()
     stores = [Store(folder / key.trap) for key in keys]
     for store, key in zip(stores, keys, strict=True):
-        season.live(store, key.trap, WEEK, at_once=WEEK)
+        season.live(store, key.trap, captures, at_once=captures)
     stages.wait()
     with ExitStack() as stack:
         for key in keys:
@@ -73,14 +72,14 @@ def _serve(stack, data, *options):
 
 
 def _browser(server, url):
-    client = httpx.Client(base_url=url, timeout=120, trust_env=False)
+    client = httpx.Client(base_url=url, timeout=_LONGEST_S, trust_env=False)
     link = login_link(server, url)
 
     def log_in():
         with suppress(httpx.ConnectError):
             return client.get(link)
 
-    wait_until(log_in)
+    wait_until(log_in, _LONGEST_S, every_s=0.5)
     return client
 
 
@@ -97,13 +96,14 @@ def _cpu_s(process):
     return sum(process.cpu_times()[:2])
 
 
-def main(traps=1000, ingests=0):
+def main(traps=1000, days=7, ingests=0):
+    captures = days * season.A_DAY
     resource.setrlimit(
         resource.RLIMIT_NOFILE, (4096, resource.getrlimit(resource.RLIMIT_NOFILE)[1])
     )
-    week = [season.step("any", number) for number in range(1, WEEK + 1)]
-    records = traps * len({(type(r), r.number) for records, _ in week for r in records})
-    images = traps * sum(len(images) for _, images in week)
+    steps = [season.step("any", number) for number in range(1, captures + 1)]
+    records = traps * len({(type(r), r.number) for records, _ in steps for r in records})
+    images = traps * sum(len(images) for _, images in steps)
     with ExitStack() as stack:
         folder, (port,) = Path(stack.enter_context(tempfile.TemporaryDirectory())), free_ports(1)
         settings = {"port": port}
@@ -117,7 +117,7 @@ def main(traps=1000, ingests=0):
         stages, results = processes.Barrier(len(shares) + 1, timeout=_LONGEST_S), processes.Queue()
         for share in shares:
             processes.Process(
-                target=_traps, args=(folder, share, stages, results), daemon=True
+                target=_traps, args=(folder, share, captures, stages, results), daemon=True
             ).start()
         apart = ("--only", "broker", "--only", "web", "--only", "work") if ingests else ()
         servers = [_serve(stack, server.data, *apart)]
