@@ -1,5 +1,7 @@
 """Finding insects in one frame."""
 
+from collections import defaultdict
+
 import cv2
 import numpy as np
 import pytest
@@ -7,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from trapline.models import public_sets
+from trapline.models.evaluation import Tally
 from trapline.shared.settings.counting import CountingSettings
 from trapline.shared.simulation.insects import draw_fly, draw_moth, paste
 from trapline.shared.vision import boxes, tiling
@@ -84,10 +87,13 @@ def test_a_region_and_size_limits_keep_things_out():
     [("sticky", public_sets.sticky_tests, 0.87), ("moth", public_sets.moth_tests, 0.92)],
 )
 def test_accuracy_on_real_photos(real_data, mode, trials, least_f1):
-    detector = Detector.load(mode)
+    detector, tallies = Detector.load(mode), defaultdict(list)
     for trial in trials(real_data):
-        scores = trial.run(detector)
+        name = "moth-clips" if trial.name.startswith("moth-clips") else trial.name
+        tallies[name].append(trial.tally(detector, detector.threshold))
+    for name, parts in tallies.items():
+        scores = Tally.total(parts).at(detector.threshold)
         if scores["insects"]:
-            assert scores["f1"] >= least_f1, scores
+            assert scores["f1"] >= least_f1, name
         else:
-            assert scores["false"] < scores["photos"], scores
+            assert scores["false"] < scores["photos"], name
