@@ -29,7 +29,7 @@ from trapline.server.ports import listen_on
 from trapline.server.web.app import create_app
 
 FLEETS = {"full": (200, 25_000), "20 traps": (20, 25_000), "35 days": (200, 2_500)}
-ROUNDS = 15
+ROUNDS = 5
 
 TRAP, MOTHS = f"/traps/{STICKY_TRAP}", f"/traps/{MOTH_SCREEN}"
 CROWDED, QUIET = (CROWDED_NIGHT.date() - timedelta(days=back) for back in (0, 1))
@@ -132,7 +132,7 @@ def main(folder, wanted=""):
         print(f"{'ms':58}", *(f"{name:>9}" for name in [*FLEETS, "growth", "× empty"]))
         results, baselines = [], []
         for address in (address for address in ADDRESSES if wanted in address):
-            rounds = [[fetch(address) for fetch in fleets] for _ in range(ROUNDS)]
+            rounds = [[fetch(address) for fetch in fleets] for _ in range(1 + ROUNDS)][1:]
             baselines.append(median(nothing("/") for _ in range(3 * ROUNDS)))
             full, *tenths = map(median, zip(*rounds, strict=True))
             results.append((address, full, full / min(tenths), full / baselines[-1]))

@@ -12,10 +12,10 @@ from trapline.server.fleet.status import status_of
 from trapline.server.sync.tables import SetAside
 from trapline.server.tables import CaptureRow, Trap
 from trapline.server.wording import local, percent
+from trapline.shared.modes.sticky import CARD_FULL_SHARE
 
 SILENT_AFTER = timedelta(hours=1)  # past the time when the trap should have called
 SET_ASIDE_FOR = timedelta(days=1)
-CARD_FULL_SHARE = 0.2
 DUCT_DIRTY_SHARE = 0.08
 DROPPED_FRAMES_SHARE = 0.05
 # A passing mist or a hand spoils a frame or two, and calls for no visit.

@@ -1,10 +1,10 @@
 """Adds each trap's daily catch to the totals of every taxon above it, across the fleet."""
 
 from collections import Counter
-from datetime import date
+from functools import cache, partial
 from typing import Any
 
-from sqlalchemy import bindparam, delete, text, update
+from sqlalchemy import delete, text, update
 from sqlmodel import Session, SQLModel, col, func, or_, select
 
 from trapline.server.database import Database, insert_into
@@ -12,24 +12,15 @@ from trapline.server.tallies.tables import CladeAtTrap, CladeOnDay, CladeTotal, 
 from trapline.server.taxa import TaxonRow
 
 EVERYTHING = "*"  # the clade that holds all, identified or not
-_ROWS_AT_ONCE = 20_000
-_POSTGRES_LOCK = 0x7461_6C6C
 
-_catch = SQLModel.metadata.tables["daily_catch"]
-_KEY = [column.name for column in _catch.primary_key]
-_PENDING = _catch.select().where(_catch.c.individuals != _catch.c.passed_on)
+_PENDING = col(DailyCatch.individuals) != col(DailyCatch.passed_on)
 _MOVED = (
     select(CladeTotal.clade)
     .outerjoin(TaxonRow, col(TaxonRow.name) == CladeTotal.clade)
     .where(CladeTotal.individuals != 0, func.coalesce(TaxonRow.parent, "") != CladeTotal.parent)
     .exists()
 )
-_BEHIND = select(or_(_PENDING.exists(), _MOVED))
-_PASS_ON = (
-    update(_catch)
-    .where(*(_catch.c[name] == bindparam(f"its_{name}") for name in _KEY))
-    .values(passed_on=bindparam("its_individuals"))
-)
+_BEHIND = select(or_(select(DailyCatch.trap_id).where(_PENDING).exists(), _MOVED))
 
 
 def caught_up(database: Database) -> Session:
@@ -43,14 +34,12 @@ def catch_up(database: Database) -> None:
     with database.read() as db:
         if not db.exec(_BEHIND).one():
             return
-    more = True
-    while more:
-        with database.write() as db:
-            if not database.is_sqlite:
-                db.execute(text(f"SELECT pg_advisory_xact_lock({_POSTGRES_LOCK})"))
-            if db.exec(select(_MOVED)).one():
-                _start_again(db)
-            more = _pass_on(db) == _ROWS_AT_ONCE
+    with database.write() as db:
+        if not database.is_sqlite:  # no count may change between being added and being ticked off
+            db.execute(text("LOCK TABLE daily_catch IN SHARE ROW EXCLUSIVE MODE"))
+        if db.exec(select(_MOVED)).one():
+            _start_again(db)
+        _pass_on(db)
 
 
 def _start_again(db: Session) -> None:
@@ -60,32 +49,34 @@ def _start_again(db: Session) -> None:
     db.exec(update(DailyCatch).values(passed_on=0))
 
 
-def _pass_on(db: Session) -> int:
-    # A row that a writer holds is left for the next time: waiting for it could deadlock.
-    rows = db.execute(_PENDING.limit(_ROWS_AT_ONCE).with_for_update(skip_locked=True)).all()
-    if not rows:
-        return 0
+def _pass_on(db: Session) -> None:
     placed = select(TaxonRow.name, func.coalesce(TaxonRow.parent, ""))
     parents: dict[str, str] = dict(db.exec(placed).all())
-    clades = {taxon: _clades_of(taxon, parents) for taxon in {row.taxon for row in rows}}
-    named: Counter[str] = Counter()
-    total: Counter[str] = Counter()
-    at_trap: Counter[tuple[str, int]] = Counter()
-    on_day: Counter[tuple[str, date]] = Counter()
-    for row in rows:
-        change = row.individuals - row.passed_on
-        named[row.taxon] += change
-        for clade in clades[row.taxon]:
-            total[clade] += change
-            at_trap[clade, row.trap_id] += change
-            on_day[clade, row.day] += change
+    clades_of = cache(partial(_clades_of, parents=parents))
+    taxon, change = col(DailyCatch.taxon), func.sum(DailyCatch.individuals - DailyCatch.passed_on)
 
-    totals = [(c, parents.get(c, ""), change, named[c]) for c, change in total.items()]
-    _add(db, CladeTotal, totals)
-    _add(db, CladeAtTrap, [(*key, change) for key, change in at_trap.items()])
-    _add(db, CladeOnDay, [(*key, change) for key, change in on_day.items()])
-    db.execute(_PASS_ON, [{f"its_{k}": v for k, v in row._mapping.items()} for row in rows])
-    return len(rows)
+    def changes_by(key: Any) -> tuple[Counter[str], Counter[tuple[str, Any]]]:
+        """For each name as it was given, and for each clade and key."""
+        named: Counter[str] = Counter()
+        added: Counter[tuple[str, Any]] = Counter()
+        for name, at, count in db.exec(
+            select(taxon, key, change).where(_PENDING).group_by(taxon, key)
+        ):
+            named[name] += count
+            for clade in clades_of(name):
+                added[clade, at] += count
+        return named, added
+
+    (named, at_trap), (_, on_day) = map(changes_by, (col(DailyCatch.trap_id), col(DailyCatch.day)))
+    if not at_trap:
+        return
+    total: Counter[str] = Counter()
+    for (clade, _trap), count in at_trap.items():
+        total[clade] += count
+    _add(db, CladeTotal, [(c, parents.get(c, ""), count, named[c]) for c, count in total.items()])
+    _add(db, CladeAtTrap, [(*key, count) for key, count in at_trap.items()])
+    _add(db, CladeOnDay, [(*key, count) for key, count in on_day.items()])
+    db.exec(update(DailyCatch).where(_PENDING).values(passed_on=DailyCatch.individuals))
 
 
 def _clades_of(taxon: str, parents: dict[str, str]) -> set[str]:
