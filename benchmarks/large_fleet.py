@@ -70,13 +70,13 @@ def build(folder, traps, captures_each):
             add_usual_insects(raw, start, captures_each, picture)
             add_crowded_night(raw, captures_each, picture)
             add_identifications(raw)
-            for statement in indexes:
-                raw.execute(statement)
         raw.close()
         with server.database.write() as db:
             migration = MigrationContext.configure(db.connection())
             with Operations.context(migration):
                 tally_triggers.upgrade()
+            for statement in indexes:
+                db.connection().exec_driver_sql(statement)
         make_step(server)()
 
 

@@ -2,8 +2,9 @@
 
 import re
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
+import sqlalchemy
 from sqlmodel import Session, col, func, select
 
 from trapline.server.database import insert_into
@@ -33,6 +34,21 @@ def trap_named(session: Session, name: str) -> Trap:
     if trap is None:
         raise UserError(f"there is no trap named {name}")
     return trap
+
+
+class MenuItem(NamedTuple):
+    name: str
+    group: str
+    mode: str
+    timezone: str
+    imported: bool
+
+
+def trap_menu(session: Session) -> list[MenuItem]:
+    """The traps that have reported, by name. Whole rows would slow a large fleet's pages."""
+    columns = [getattr(Trap, name) for name in MenuItem._fields]
+    query = sqlalchemy.select(*columns).where(col(Trap.mode).is_not(None)).order_by(Trap.name)
+    return [MenuItem(*row) for row in session.connection().execute(query)]
 
 
 def series_id_of(session: Session, trap_id: int, epoch: str, now: datetime) -> int:

@@ -8,6 +8,7 @@ from sqlmodel import Session
 
 from trapline.server.exports.options import ExportOptions
 from trapline.server.selection import Selection
+from trapline.server.traps import trap_menu
 from trapline.server.web.analysis_report import MAX_COMPARED, MIN_ARRIVALS, Question
 from trapline.server.web.api import analysis, exports
 from trapline.server.web.dependencies import Db, Now, TheServer
@@ -40,7 +41,7 @@ def download(server: TheServer, now: Now, options: Annotated[ExportOptions, Quer
 
 
 def _filters(db: Session, chosen: Selection) -> dict[str, object]:
-    traps = Selection().traps(db)
+    traps = trap_menu(db)
     return {
         "chosen": chosen,
         "all_traps": traps,

@@ -6,7 +6,7 @@ from zoneinfo import available_timezones
 
 from fastapi import APIRouter, Form, Request, Response
 
-from trapline.server.selection import Selection
+from trapline.server.traps import trap_menu
 from trapline.server.web.api import imports as api
 from trapline.server.web.dependencies import Admin, Db, Now, Reviewer, TheServer
 from trapline.server.web.fields import Line
@@ -27,7 +27,7 @@ def upload_page(request: Request, db: Db, now: Now, _: Reviewer) -> Response:
         request,
         "upload.html",
         imports=api.list_imports(db, now),
-        traps=[trap for trap in Selection().traps(db) if trap.mode != "duct"],
+        traps=[trap for trap in trap_menu(db) if trap.mode != "duct"],
         zones=_zones(),
         max_bytes=api.MAX_PHOTO_BYTES,
     )
