@@ -1,9 +1,10 @@
 """A trap's days: what it should have captured, what it did, and what it caught."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator
 from datetime import UTC, date, datetime, time, timedelta
 from functools import lru_cache
+from itertools import pairwise
 
 from pydantic import BaseModel
 from sqlmodel import Session, col, func, select
@@ -59,7 +60,7 @@ def recorded_days(db: Session, trap_id: int) -> tuple[date, date] | None:
 
 
 def trap_days(db: Session, trap: Trap, first: date, last: date, now: datetime) -> list[TrapDay]:
-    captures: dict[date, Counter[str]] = defaultdict(Counter)
+    captures: dict[date, dict[str, int]] = defaultdict(lambda: defaultdict(int))
     for day, flaw, count in db.exec(
         select(col(DailyEffort.day), DailyEffort.unusable, DailyEffort.captures)
         .where(DailyEffort.trap_id == trap.id, col(DailyEffort.day).between(first, last))
@@ -79,10 +80,11 @@ def trap_days(db: Session, trap: Trap, first: date, last: date, now: datetime) -
     calendar = Calendar(db, trap)
     schedules = list(_schedules(db, trap, now))
     result = []
-    for day in days_between(first, last):
-        span = start_of(day, trap.mode, calendar), start_of(day + DAY, trap.mode, calendar)
+    dates = days_between(first, last)
+    starts = [start_of(day, trap.mode, calendar).astimezone(UTC) for day in [*dates, last + DAY]]
+    for day, span in zip(dates, pairwise(starts), strict=True):
         expected = sum(_due(*each, *span) for each in schedules) if schedules else None
-        unusable = captures[day]
+        unusable = captures.get(day, {})
         usable = unusable.pop("", 0)
         individuals, backward = catch.get(day, (0, 0))
         known = usable or individuals
@@ -102,9 +104,9 @@ def trap_days(db: Session, trap: Trap, first: date, last: date, now: datetime) -
     return result
 
 
-def _why_missing(unusable: Counter[str], expected: int | None) -> str:
+def _why_missing(unusable: dict[str, int], expected: int | None) -> str:
     if unusable:
-        return f"no usable capture ({unusable.most_common(1)[0][0]})"
+        return f"no usable capture ({max(unusable, key=unusable.__getitem__)})"
     return "no capture was due" if expected == 0 else _SILENT
 
 
@@ -142,7 +144,7 @@ def _due(
     schedule: Schedule, since: datetime, until: datetime, start: datetime, end: datetime
 ) -> int:
     since, until = max(since, start), min(until, end)
-    return _count(schedule, since.astimezone(UTC), until.astimezone(UTC)) if since < until else 0
+    return _count(schedule, since, until) if since < until else 0
 
 
 _count = lru_cache(maxsize=2**16)(Schedule.count)

@@ -201,7 +201,7 @@ def _view(
     trap = seen.trap
     readings = ("battery_v", "disk_free_mb", "temperature_c", "humidity_percent")
     return TrapView.model_validate(
-        trap.model_dump()
+        vars(trap)
         | {name: seen.health and getattr(seen.health, name) for name in readings}
         | {
             "place": place or "",

@@ -18,6 +18,11 @@ from trapline.server.web.rendering import render
 router = APIRouter(prefix="/traps/{trap_id}")
 
 _LATEST_INSECTS = 18
+_DAYS_LISTED = 31
+
+
+class PagedWindow(Window):
+    page: PageNumber = 1
 
 
 @router.get("")
@@ -63,11 +68,18 @@ def frames(
 
 @router.get("/days")
 def days(
-    request: Request, db: Db, now: Now, trap: TheTrap, window: Annotated[Window, Query()]
+    request: Request, db: Db, now: Now, trap: TheTrap, window: Annotated[PagedWindow, Query()]
 ) -> Response:
     catch = show_catch(db, now, trap, window)
+    rest = catch.days[::-1][(window.page - 1) * _DAYS_LISTED :]
     return render(
-        request, "trap_days.html", trap=show_trap(db, now, trap), window=window, catch=catch
+        request,
+        "trap_days.html",
+        trap=show_trap(db, now, trap),
+        window=window,
+        catch=catch,
+        listed=rest[:_DAYS_LISTED],
+        more=len(rest) > _DAYS_LISTED,
     )
 
 
