@@ -71,4 +71,4 @@ if __name__ == "__main__":
     if sys.argv[1:2] == ["--fill"]:
         fill(sys.argv[2], int(sys.argv[3]))
     else:
-        main(int(sys.argv[1]) if sys.argv[1:] else 200_000)
+        main(int(sys.argv[1]) if sys.argv[1:] else 100_000)

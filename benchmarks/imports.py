@@ -37,4 +37,4 @@ if __name__ == "__main__":
     if sys.argv[1:2] == ["--draw"]:
         draw(sys.argv[2], int(sys.argv[3]))
     else:
-        main(int(sys.argv[1]) if sys.argv[1:] else 500)
+        main(int(sys.argv[1]) if sys.argv[1:] else 100)

@@ -6,16 +6,19 @@ import shutil
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect, sync_playwright
 
 from trapline.server.access.links import login_link
 from trapline.server.fleet.watch import update_alerts
+from trapline.server.imports.worker import Worker
 from trapline.server.serving import Part, serving
 from trapline.shared.bundle import Bundle
 from trapline.shared.health import Fault
 from trapline.shared.sync.credentials import Credentials
+from trapline.shared.vision.picture import encode_jpeg
 
 DESK, PHONE = {"width": 1280, "height": 800}, {"width": 360, "height": 740}
 PATIENCE_MS = 120_000
@@ -114,6 +117,32 @@ def test_adding_a_trap_sending_it_things_and_revoking_it_on_a_phone(page):
     press(page, "Menu")
     press(page, "Log out")
     expect(page.get_by_label("Password")).to_be_visible()
+
+
+def test_from_a_phones_photos_to_their_analysis_and_export(page, server):
+    blank = encode_jpeg(np.full((300, 400, 3), 200, np.uint8))
+    files = {"20260620230000.jpg": blank, "20260620231000.jpg": blank, "IMG_1.jpg": blank[:100]}
+    page.set_viewport_size(PHONE)
+    page.goto(f"{page.home}/upload")
+    page.locator("#upload [name=trap]").fill("garden")
+    page.get_by_label("Photos", exact=True).set_input_files(
+        [{"name": name, "mimeType": "image/jpeg", "buffer": b} for name, b in files.items()]
+    )
+    press(page, "Upload and count")
+    expect(page.locator("#imports")).to_contain_text("Waiting to be counted")
+    expect(page.locator("#remarks")).to_contain_text("IMG_1.jpg")
+    worker = Worker(server)
+    while worker():
+        pass
+    expect(page.locator("#imports")).to_contain_text("0 individuals")
+    press(page, "Upload and count")
+    expect(page.locator("#sending")).to_contain_text("0 new, 2 known already, 1 skipped")
+
+    page.goto(f"{page.home}/analysis?trap=garden")
+    press(page, "Export these records", "link")
+    with page.expect_download() as saving:
+        press(page, "Download")
+    assert ",garden,sticky,2026-06-20,zero,0," in saving.value.path().read_text()
 
 
 def test_an_open_page_keeps_itself_current(page, fleet):

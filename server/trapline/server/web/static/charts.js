@@ -105,7 +105,10 @@ function labelAxis(spec) {
 function toOneScale(scales, xs, ys) {
   const extents = { x: xs, y: ys };
   for (const [name, values] of Object.entries(extents)) {
-    scales[name].ticks = { ...scales[name].ticks, includeBounds: false };
+    scales[name].afterBuildTicks = (scale) => {
+      const [first, last] = [Math.ceil(scale.min * 2), Math.floor(scale.max * 2)];
+      scale.ticks = Array.from({ length: last - first + 1 }, (_, i) => ({ value: (first + i) / 2 }));
+    };
     scales[name].afterDataLimits = (scale) => {
       const room = { x: scale.chart.width - 60, y: scale.chart.height - 110 };
       const spread = (axis) => Math.max(...extents[axis]) - Math.min(...extents[axis]);
