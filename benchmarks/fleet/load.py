@@ -36,7 +36,7 @@ from trapline.server.sync.enrolment import enrol
 
 _TRAPS_IN_A_PROCESS = 125  # paho waits with select(), which takes no more than 1,024 files
 _LONGEST_S = 3600
-_PAGES = ("/", "/traps/trap-0")
+_PAGES = ("/", "/traps/1")
 
 
 def _traps(folder, keys, captures, stages, results):

@@ -74,7 +74,7 @@ def test_real_photos_are_counted_once_and_shown_behind_the_link(trapline, real_d
         link = re.search(r"(http://127.0.0.1:\d+)/\S+", demo.stdout.readline())
         assert client.get(f"{link[1]}/api/traps").status_code == 401
         assert "pair" in client.get(link[0], follow_redirects=True).text
-        page = client.get(f"{link[1]}/traps/pair").text
+        page = client.get(f"{link[1]}/traps/1").text
         pictures = set(re.findall(r"/images/[0-9a-f]{64}", page))
         assert len(pictures) > 1
         assert client.get(link[1] + pictures.pop()).headers["content-type"] == "image/jpeg"
