@@ -15,6 +15,7 @@ from trapline.server.web.api import access as access_api
 from trapline.server.web.api import alerts as alerts_api
 from trapline.server.web.api import analysis as analysis_api
 from trapline.server.web.api import (
+    batches,
     catch,
     deployments,
     enrolment,
@@ -26,6 +27,7 @@ from trapline.server.web.api import (
     trap_health,
     traps,
 )
+from trapline.server.web.api import duct as duct_api
 from trapline.server.web.api import exports as exports_api
 from trapline.server.web.api import fleet as fleet_api
 from trapline.server.web.api import identification as identification_api
@@ -40,6 +42,7 @@ from trapline.server.web.pages import (
     alerts,
     analysis,
     api_manual,
+    duct,
     enrol,
     fleet,
     identification,
@@ -60,6 +63,7 @@ PAGES: list[APIRouter] = [
     alerts.router,
     analysis.router,
     api_manual.router,
+    duct.router,
     enrol.router,
     fleet.router,
     identification.router,
@@ -84,6 +88,8 @@ API: list[APIRouter] = [
     individuals.router,
     individual.router,
     taxa.router,
+    duct_api.router,
+    batches.router,
     review_api.router,
     identification_api.router,
     alerts_api.router,

@@ -1,0 +1,1 @@
+"""A cricket duct's batches, their totals and their audits."""
