@@ -1,4 +1,4 @@
-"""Simulated ants with perfect boxes, as MOT rows at 5 fps: frame, id, left, top, width, height."""
+"""Tracks with perfect boxes, as MOT rows at 5 fps: frame, id, left, top, width, height."""
 
 import math
 
@@ -7,7 +7,7 @@ import numpy as np
 _SUBSTEPS = 5
 
 
-def arena(seed, frames=150, ants=12, pace=5.0):
+def arena(seed, frames=150, ants=12, pace=3.5):
     """Ants that run in bursts round a closed dish, and stop when they meet."""
     random = np.random.default_rng(seed)
     size, radius = 94, 480
@@ -64,33 +64,9 @@ def _row(step, ant, place, size, random):
     return step // _SUBSTEPS + 1, ant + 1, left, top, size, size
 
 
-def hive(seed, frames=250, per_s=0.9):
-    """Guards that hardly move at an entrance, among others that fly in or take off."""
-    random = np.random.default_rng(seed)
-    door, rows = 380 + 290j, []
-    for bee in range(8):
-        at, sides = door + complex(*random.normal([50, 20], 55)), random.uniform(30, 65, 2)
-        drift = 0j
-        for frame in range(frames):
-            if random.random() < (0.4 if drift else 0.04):
-                drift = 0j if drift else complex(*random.normal(0, 7, 2))
-            at += drift
-            sides = np.clip(sides * random.lognormal(0, 0.08 if drift else 0.005, 2), 25, 75)
-            rows.append(
-                (frame + 1, bee + 1, at.real - sides[0] / 2, at.imag - sides[1] / 2, *sides)
-            )
-    for bee, start in enumerate(random.integers(0, frames, int(per_s * frames / 5)), 9):
-        at, sides = door + complex(*random.normal(0, 18, 2)), random.uniform(28, 45, 2)
-        heading, path, walking = random.normal(0.3, 0.6), [], random.integers(2, 9)
-        speed = random.uniform(8, 30)
-        while 0 < at.real < 950 and 0 < at.imag < 550:
-            path.append((at.real - sides[0] / 2, at.imag - sides[1] / 2, *sides))
-            flying = len(path) > walking
-            speed = (min(speed * 3, 260) if flying else 20) * random.lognormal(0, 0.55)
-            heading += random.normal(0, 0.7)
-            at += speed * complex(math.cos(heading), math.sin(heading))
-            sides = (0.6 * sides + 0.4 * (80 if flying else 48)) * random.lognormal(0, 0.22, 2)
-        for frame, box in enumerate(path[:: random.choice([-1, 1])], start + 1):
-            if frame <= frames:
-                rows.append((frame, bee, *box))
-    return np.array(sorted(rows)), (950, 550)
+def at_five_fps(path):
+    """Every fifth frame of real tracks at 25 fps."""
+    rows = np.loadtxt(path, delimiter=",", usecols=range(6))
+    rows = rows[rows[:, 0] % 5 == 1]
+    rows[:, 0] = rows[:, 0] // 5 + 1
+    return rows[np.argsort(rows[:, 0], kind="stable")]

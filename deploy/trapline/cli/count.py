@@ -8,6 +8,7 @@ import typer
 
 from trapline.cli import vision_options as options
 from trapline.cli.output import print_json, warn, with_progress
+from trapline.shared.errors import UserError
 from trapline.shared.files import write_atomically
 
 if TYPE_CHECKING:
@@ -34,6 +35,7 @@ def count(
         None, help="Duct: what finds the crickets; the background, unless --model is given."
     ),
     sex_model: Path | None = typer.Option(None, help="Duct: a model from `trapline train sex`."),
+    crops: Path | None = typer.Option(None, help="Duct: a new folder for crops, sorted by sex."),
     model: options.Model = None,
     runtime: options.Runtime = "onnx",
     threshold: options.Threshold = None,
@@ -55,6 +57,12 @@ def count(
         min_length_mm=min_length_mm, max_length_mm=max_length_mm, region=region,
         duct={"forward": forward, "finder": finder, "sex_model": sex_model},
     )  # fmt: skip
+    if crops and mode != "duct":
+        raise UserError("--crops is for the duct mode")
+    if crops and crops.exists() and (crops.is_file() or any(crops.iterdir())):
+        raise UserError(
+            f"{crops} is not empty, and crops that you have sorted must not be mixed up"
+        )
     site = options.site_in(timezone)
     opened = open_source(source, mode, site.zone, interval_of(fps, every), detections, size)
     for warning in opened.warnings:
@@ -63,7 +71,7 @@ def count(
         out.mkdir(parents=True, exist_ok=True)  # better to fail now than after the work
     with tempfile.TemporaryFile(dir=out) as scratch:
         tracks = TrackLog(scratch) if out else None
-        counted = Count(mode, counting, site, tracks)
+        counted = Count(mode, counting, site, tracks, crops)
         for frames, total in opened.series:
             counted.add_series(with_progress(frames, "Counting", total))
         if out and tracks:
@@ -114,3 +122,5 @@ def _describe(summary: dict[str, Any]) -> None:
     if "net" in summary:
         print("  forward {forward}, backward {backward}, net {net}".format(**summary))
         print("  net female {female}, male {male}, unknown {unknown}".format(**summary))
+    if interval := summary.get("female_share_interval"):
+        print("  females {:.0%} ({:.0%} to {:.0%})".format(summary["female_share"], *interval))

@@ -37,7 +37,7 @@ def train_detector(
     from trapline.shared.bundle import CARD, Bundle
     from trapline.shared.vision.detector import BUNDLE_KIND
 
-    _check_free(out)
+    check_free(out)
     first = None if start == "imagenet" else Bundle.load(start or f"{mode}-detector", BUNDLE_KIND)
     sets, trials = [], []
     about = [
@@ -67,7 +67,7 @@ def train_bundled(
 
     if name not in BUILDERS:
         raise UserError(f"no bundled model is called {name}; there are {', '.join(BUILDERS)}")
-    _check_free(out)
+    check_free(out)
     print(pkgutil.resolve_name(BUILDERS[name])(data, out, with_progress).read(CARD).decode())
 
 
@@ -97,7 +97,7 @@ def evaluate(
         print(score_table(rows))
 
 
-def _check_free(out: Path) -> None:
+def check_free(out: Path) -> None:
     from trapline.shared.bundle import MANIFEST
 
     if out.exists() and not (out / MANIFEST).exists() and (out.is_file() or any(out.iterdir())):

@@ -18,6 +18,7 @@ from trapline.cli.imports import import_photos, reprocess
 from trapline.cli.login import login
 from trapline.cli.output import warn
 from trapline.cli.serve import serve, worker
+from trapline.cli.sex import train_sex
 from trapline.cli.trap import check, run, schedule
 from trapline.cli.upkeep import age_out, backup, restore
 from trapline.shared.errors import UserError
@@ -62,6 +63,7 @@ app = typer.Typer(
 train = typer.Typer(help="Fit a model to your own photos.", no_args_is_help=True)
 app.command()(demo)
 train.command("detector")(train_detector)
+train.command("sex")(train_sex)
 train.command("bundled")(train_bundled)
 for photo_command in (detect, count):
     app.command(rich_help_panel="Your own photos")(photo_command)

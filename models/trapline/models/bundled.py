@@ -3,5 +3,6 @@
 BUILDERS = {
     "sticky-detector": "trapline.models.detector.bundled:sticky_detector",
     "moth-detector": "trapline.models.detector.bundled:moth_detector",
+    "duct-detector": "trapline.models.duct.detector:duct_detector",
     "sticky-matcher": "trapline.models.matcher.bundled:sticky_matcher",
 }

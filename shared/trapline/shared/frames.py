@@ -16,6 +16,7 @@ class Given:
     found: Detections
     width: int
     height: int
+    upcoming: Detections | None = None  # the next frame's, if they are known
 
 
 @dataclass(frozen=True)

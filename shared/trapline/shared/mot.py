@@ -38,22 +38,25 @@ def mot_frames(
     if path.is_file():
         in_order = all(a[0] <= b[0] for a, b in itertools.pairwise(rows))
         rows = _rows(path, size) if in_order else _sorted(path, size)
-    nobody = Given(Detections.none(), *size)
-    index, first = 0, None
+    by_frame = itertools.chain(_by_frame(rows, path), [Detections.none()])
+    for index, (found, upcoming) in enumerate(itertools.pairwise(by_frame)):
+        given = Given(found, *size, upcoming)
+        yield Frame(_time(start, index * interval_s), None, "undated", given=given)
+
+
+def _by_frame(rows: Iterable[Row], path: Path) -> Iterator[Detections]:
+    due = None
     for number, group in itertools.groupby(rows, itemgetter(0)):
-        first = min(number, 1) if first is None else first  # some tools count from 0
-        if number - first < index:
+        due = min(number, 1) if due is None else due  # some tools count from 0
+        if number < due:
             raise UserError(f"{path}: frame {number:.0f} is out of order; sort it, or give a file")
         table = np.array(list(itertools.islice(group, MAX_BOXES_A_FRAME + 1)), np.float32)
         if len(table) > MAX_BOXES_A_FRAME:
             raise UserError(f"{path}: frame {number:.0f} has over {MAX_BOXES_A_FRAME:,} boxes")
-        table = table[(table[:, 3] > 0) & (table[:, 4] > 0) & (table[:, 5] > 0)]
-        found = Given(Detections(boxes.from_xywh(table[:, 1:5]), table[:, 5]), *size)
-        for given in itertools.chain(
-            itertools.repeat(nobody, int(number - first) - index), [found]
-        ):
-            yield Frame(_time(start, index * interval_s), None, "undated", given=given)
-            index += 1
+        table = table[table[:, 3:].min(axis=1) > 0]
+        yield from itertools.repeat(Detections.none(), int(number - due))
+        yield Detections(boxes.from_xywh(table[:, 1:5]), table[:, 5])
+        due = number + 1
 
 
 def _time(start: datetime, seconds: float) -> datetime:
@@ -72,7 +75,7 @@ def _sorted(path: Path, size: tuple[int, int]) -> Iterator[Row]:
 
 
 def _rows(path: Path, size: tuple[int, int]) -> Iterator[Row]:
-    headings = rows = outside = 0
+    headings = rows = outside = tiny = 0
     with path.open(encoding="utf-8-sig", errors="replace") as file:
         for number, line in enumerate(iter(lambda: file.readline(_MAX_LINE), ""), 1):
             cells = _cells(line)
@@ -86,9 +89,12 @@ def _rows(path: Path, size: tuple[int, int]) -> Iterator[Row]:
             row = _parsed(cells, f"{path}, line {number}")
             rows += 1
             outside += row[1] > size[0] or row[2] > size[1]
+            tiny += max(row[3], row[4]) <= 1
             yield row
     if headings and not rows:
         raise UserError(f"{path} is not MOT text: no line begins with a frame's number")
+    if rows and tiny == rows:
+        raise UserError(f"{path}: its boxes must be in pixels, not in shares of the frame")
     if outside > 0.02 * rows + 2:
         raise UserError(f"{path}: {outside:,} boxes lie beyond {size[0]}x{size[1]}; check --size")
 

@@ -3,9 +3,11 @@
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from msgspec.structs import replace
 
+from trapline.shared.files import write_atomically
 from trapline.shared.folders import DatedPhoto
 from trapline.shared.frames import Frame, Step
 from trapline.shared.pipeline import Pipeline
@@ -22,6 +24,7 @@ class Count:
     counting: CountingSettings | None = None
     site: Site | None = None
     tracks: TrackLog | None = None
+    crops: Path | None = None  # a folder for a duct's crops, sorted by sex
     captures: dict[int, Capture] = field(default_factory=dict)
     _individuals: dict[int, Individual] = field(default_factory=dict)
     _frames: int = 0
@@ -34,7 +37,7 @@ class Count:
     def add_series(self, frames: Iterable[Frame]) -> None:
         """One trap's frames, in the order of their times."""
         pipeline = Pipeline(
-            self.mode, self.counting, self.site, crops=False,
+            self.mode, self.counting, self.site, crops=self.crops is not None,
             first_capture=len(self.captures) + 1, first_individual=self._last_track + 1,
         )  # fmt: skip
         for frame in frames:
@@ -49,6 +52,10 @@ class Count:
             else:
                 self._individuals[record.number] = replace(record, track=record.track[:1])
                 self._last_track = max(self._last_track, record.number)
+                if self.crops:
+                    for view, crop in enumerate(record.crops, 1):
+                        name = f"{record.sex}/{record.number}-{view}.jpg"
+                        write_atomically(self.crops / name, step.images[crop.sha256])
         if step.sightings is not None and len(step.sightings.track_ids):
             self._last_track = max(self._last_track, int(step.sightings.track_ids.max()))
         if step.sightings is not None and self.tracks:

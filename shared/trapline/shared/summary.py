@@ -6,6 +6,7 @@ from datetime import date, timedelta, tzinfo
 from statistics import median
 from typing import Any
 
+from trapline.shared.modes.duct.ratio import female_share
 from trapline.shared.nights import night_of
 from trapline.shared.records import Capture, Individual, ModeName
 
@@ -47,11 +48,14 @@ def _passages(counted: Sequence[Individual]) -> dict[str, Any]:
     for individual in counted:
         net[individual.sex or "unknown"] += 1 if individual.direction == "forward" else -1
     forward = sum(individual.direction == "forward" for individual in counted)
+    share = female_share(net)
     return {
         "forward": forward,
         "backward": len(counted) - forward,
         "net": net.total(),
         **{sex: net[sex] for sex in ("female", "male", "unknown")},
+        "female_share": share and round(share.estimate, 4),
+        "female_share_interval": share and [round(share.low, 4), round(share.high, 4)],
     }
 
 

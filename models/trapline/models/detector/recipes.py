@@ -78,7 +78,9 @@ RECIPES: dict[ModeName, Recipe] = {
     ),
     "duct": Recipe(
         settings=DetectorSettings(threshold=0.5, working_side_px=320),
-        scale_range=(0.6, 1.4),
+        scale_range=(0.5, 1.3),
+        crop_px=128,
+        whole_share=0.4,
         lamp_spread=0.15,
         clutter=((clutter.fibres, 0.2), (clutter.specks, 0.3), (clutter.stain, 0.2)),
     ),

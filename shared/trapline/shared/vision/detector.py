@@ -9,7 +9,7 @@ import numpy as np
 
 from trapline.shared.bundle import Bundle
 from trapline.shared.records import ModeName
-from trapline.shared.settings.counting import CountingSettings
+from trapline.shared.settings.counting import CountingSettings, RuntimeName
 from trapline.shared.vision import boxes, doubts
 from trapline.shared.vision.arrays import Flags, Floats, Image
 from trapline.shared.vision.detections import Detections
@@ -60,6 +60,12 @@ class View:
         return corners / self.shrink - (self.left, self.top) * 2
 
 
+def network_of(bundle: Bundle, runtime: RuntimeName) -> Network:
+    if runtime == "litert":
+        return LiteRtNetwork(bundle.read(TFLITE_FILE))
+    return OnnxNetwork(bundle.read(ONNX_FILE))
+
+
 class Detector:
     def __init__(
         self, network: Network, model: DetectorSettings, counting: CountingSettings | None = None
@@ -73,11 +79,7 @@ class Detector:
         """The detector that the settings name, by default the mode's bundled one."""
         counting = counting or CountingSettings()
         bundle = Bundle.load(counting.model or f"{mode}-detector", BUNDLE_KIND)
-        network: Network
-        if counting.runtime == "litert":
-            network = LiteRtNetwork(bundle.read(TFLITE_FILE))
-        else:
-            network = OnnxNetwork(bundle.read(ONNX_FILE))
+        network = network_of(bundle, counting.runtime)
         return cls(network, bundle.settings(DetectorSettings), counting)
 
     def detect(self, picture: Picture, threshold: float | None = None) -> Detections:

@@ -11,7 +11,7 @@ from msgspec import Struct
 from trapline.shared.vision.arrays import Floats, Image
 
 _LEARNING_S = 3.3  # a fresh dropping is part of the duct within ten seconds
-_LEAST_CONTRAST = 7  # grey levels
+_LEAST_CONTRAST = 6  # grey levels
 _NOISE_MARGIN = 3.6  # times the median difference
 _LIGHT_MARGIN = 0.055  # of the duct's brightness, for light that the fit does not follow
 _LIGHT_SAMPLES = 600
@@ -59,7 +59,7 @@ def _grid(rows: int, columns: int) -> _Grid:
 class Background(Struct):
     model: Floats
     expected: Image  # the empty duct in the light of the last frame compared
-    threshold: float = float(_LEAST_CONTRAST)
+    threshold: float = math.inf  # until a frame has been compared
 
     @classmethod
     def of(cls, small: Image) -> Self:
@@ -81,9 +81,6 @@ class Background(Struct):
     def learn(self, small: Image, free: Image, elapsed_s: float) -> None:
         cv2.accumulateWeighted(small, self.model, min(elapsed_s, 1.0) / _LEARNING_S, free)
 
-    def absorb(self, small: Image, where: Image) -> None:
-        cv2.accumulateWeighted(small, self.model, 1.0, where)
-
     def soiled_share(self, body_px: float) -> float:
         """How much of the duct is spots and streaks. Walls and shading are too broad to count."""
         grey = cv2.cvtColor(self.expected, cv2.COLOR_BGR2GRAY)
@@ -99,7 +96,7 @@ class Background(Struct):
         grid = _grid(*small.shape[:2])
         ratios = np.log((self._sparse(small) + np.float32(1)) / (self._sparse(self.model) + 1))
         ratios = ratios.reshape(-1, 3)
-        misfit = ratios - _median(ratios, axis=0)
+        misfit = ratios - np.sort(ratios, axis=0)[len(ratios) // 2]
         for tolerance in (0.1, 0.04):
             weights = 1 / (1 + (misfit * misfit) @ np.full(3, 1 / (3 * tolerance**2), "f4")) ** 2
             weighted = grid.terms.T * weights
@@ -111,17 +108,14 @@ class Background(Struct):
         flat *= by_column.reshape(-1)
         # Mains light leaves bands under a rolling shutter, and they move from frame to frame.
         green = slice(None), slice(None, None, grid.stride), 1
-        bands = _median((small[green] + np.float32(1)) / (self.model[green] + 1), axis=1)
-        flat *= np.where(np.abs(bands / by_row - 1) < _BAND_LIMIT, bands, by_row)[:, None]
+        ranked = np.sort((small[green] + np.float32(1)) / (self.model[green] + 1), axis=1)
+        low, bands, high = (ranked[:, ranked.shape[1] * eighths // 8] for eighths in (1, 4, 7))
+        # A duct with its own lamp keeps its light when the room's goes off: whole rows then agree.
+        believed = (np.abs(bands / by_row - 1) < _BAND_LIMIT) | (high < (1 + _BAND_LIMIT) * low)
+        flat *= np.where(believed, bands, by_row)[:, None]
 
 
 _STEADYING = np.eye(5, dtype=np.float32) * 1e-3
-
-
-def _median(values: Floats, axis: int) -> Floats:
-    """Several times quicker than numpy's own on arrays this small."""
-    middle: Floats = np.sort(values, axis).take(values.shape[axis] // 2, axis)
-    return middle
 
 
 class Stillness(Struct):
@@ -133,8 +127,7 @@ class Stillness(Struct):
     since_s: float
 
     @classmethod
-    def of(cls, pixels: Image, size: tuple[int, int], threshold: float, now_s: float) -> Self:
-        empty = sampled(pixels, size)
+    def of(cls, empty: Image, threshold: float, now_s: float) -> Self:
         return cls(empty, sum(cv2.mean(empty)) + 1, threshold, now_s)
 
     def holds(self, pixels: Image) -> bool:

@@ -3,22 +3,22 @@
 import cmath
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 
 import cv2
+from msgspec import Struct
+from msgspec.structs import replace
 
 from trapline.shared.vision.arrays import Image
 
 Corners = tuple[float, float, float, float]  # left, top, right, bottom
 
 
-@dataclass(frozen=True, slots=True)
-class Body:
+class Body(Struct, frozen=True):
     centre: complex  # x + iy, in pixels
     axis: complex  # of length one; which end is the head is not known
     length: float
     width: float
-    alone: bool = True  # not cut out of a huddle
+    alone: bool = True  # neither cut out of a huddle nor only a part
 
     @classmethod
     def of_mask(cls, mask: Image, corner: complex = 0) -> "Body":
@@ -57,6 +57,10 @@ class Body:
         """In an image `factor` times the size. Whole numbers are the middles of pixels."""
         centre = (self.centre + 0.5 + 0.5j) * factor - (0.5 + 0.5j)
         return Body(centre, self.axis, self.length * factor, self.width * factor, self.alone)
+
+    def in_company(self, is_so: bool = True) -> "Body":
+        """Marked as cut out of a huddle, or as only a part."""
+        return replace(self, alone=not is_so)
 
     def moved(self, step: complex) -> "Body":
         return replace(self, centre=self.centre + step)

@@ -1,6 +1,5 @@
 """Counting in a duct: find the bodies, follow them, look at their tails, report the passages."""
 
-import hashlib
 import math
 from collections.abc import Mapping, Sequence
 from datetime import datetime
@@ -9,22 +8,25 @@ import numpy as np
 from msgspec import Struct
 
 from trapline.shared import checkpoint
-from trapline.shared.frames import Frame, Given, Sightings, Step
+from trapline.shared.frames import Frame, Sightings, Step
 from trapline.shared.modes.duct.body import Body
+from trapline.shared.modes.duct.course import Course
 from trapline.shared.modes.duct.follower import Follower
 from trapline.shared.modes.duct.minutes import Minute, Minutes
-from trapline.shared.modes.duct.passages import Ledger, Passage
+from trapline.shared.modes.duct.passages import Ledger
+from trapline.shared.modes.duct.reporting import is_of_wanted_length, passage_of
 from trapline.shared.modes.duct.segmenter import Segmenter
-from trapline.shared.modes.duct.sexing import EmptyDuct, Sexer, sex_of
-from trapline.shared.records import Crop, Individual, Record, Unusable, Waypoint
+from trapline.shared.modes.duct.sexing import EmptyDuct, Sexer
+from trapline.shared.modes.duct.spotter import Spotter
+from trapline.shared.modes.duct.walker import Walker
+from trapline.shared.records import Record, Unusable
 from trapline.shared.settings.counting import CountingSettings
-from trapline.shared.tracking.reporting import pixel_box
 from trapline.shared.vision import boxes
 from trapline.shared.vision.arrays import Image
 from trapline.shared.vision.detections import Detections
 from trapline.shared.vision.picture import DamagedPhotoError
 
-_DEBRIS_AFTER_S = 20.0  # a thing that turns up midway and never moves is no cricket
+_DEBRIS_AFTER_S = 20.0  # a thing that turns up and never moves on is taken for a part of the duct
 _NOBODY = Sightings(np.zeros(0, np.int64), Detections.none())
 
 
@@ -54,6 +56,8 @@ class DuctCounter:
         self, counting: CountingSettings, first_capture: int, first_individual: int, crops: bool
     ) -> None:
         self._counting = counting
+        finder = counting.duct.finder or ("detector" if counting.model else "background")
+        self._spotter = Spotter(counting) if finder == "detector" else None
         self._sexer = Sexer(counting, crops)
         self._state = _State(Minutes(first_capture), first_individual)
 
@@ -73,7 +77,9 @@ class DuctCounter:
         sightings = _NOBODY
         if bodies or duct.follower.movers or duct.ledger.walkers:
             duct.follower.motion.interval_s = minutes.interval_s
-            tracks = duct.follower.follow(found, minutes.now_s)
+            upcoming = frame.given.upcoming if frame.given else None
+            upcoming = upcoming and self._within(upcoming, duct)
+            tracks = duct.follower.follow(found, minutes.now_s, upcoming)
             by_track = dict(zip(tracks, bodies, strict=True))
             passages += duct.ledger.update(by_track, minutes.now_s, minute.number)
             if bodies:
@@ -101,15 +107,15 @@ class DuctCounter:
     def restore(self, saved: bytes) -> None:
         self._state = checkpoint.unpack(saved, _State)
 
-    def _duct_for(self, size: tuple[int, int]) -> tuple[_Duct, list[Passage]]:
+    def _duct_for(self, size: tuple[int, int]) -> tuple[_Duct, list[Walker]]:
         """The duct as seen at this size, and the passages that a change of view cuts short."""
         old, forward = self._state.duct, self._counting.duct.forward
         window = _window(self._counting.region, size)
-        if old and (old.size, old.window, old.ledger.forward) == (size, window, forward):
+        if old and (old.size, old.window, old.ledger.course.forward) == (size, window, forward):
             return old, []
         width, height = window[2] - window[0], window[3] - window[1]
         follower = Follower.empty(width, height, old.follower.tracker.next_id if old else 1)
-        self._state.duct = _Duct(size, window, follower, Ledger(width, height, forward))
+        self._state.duct = _Duct(size, window, follower, Ledger(Course(width, height, forward)))
         return self._state.duct, old.ledger.finish() if old else []
 
     def _see(
@@ -117,7 +123,7 @@ class DuctCounter:
     ) -> tuple[list[Body], Detections, Image | None] | Unusable:
         """Bodies, their boxes and the pixels, all within the region."""
         if frame.given is not None:
-            found = self._within(frame.given, duct)
+            found = self._within(frame.given.found, duct)
             return [Body.of_box(box) for box in found.boxes.tolist()], found, None
         assert frame.picture is not None
         left, top, right, bottom = duct.window
@@ -131,20 +137,19 @@ class DuctCounter:
         if duct.segmenter.is_idle(pixels, minutes.now_s):
             return [], _NOBODY.found, None
         expected = [w.body.moved(w.step) for w in duct.ledger.walkers if not w.lost]
-        bodies = duct.segmenter.find(pixels, expected, minutes.now_s)
+        bodies = duct.segmenter.find(pixels, expected, minutes.now_s, self._spotter)
         if bodies is None:
             return "dark"
         duct.empty.refresh(pixels, bodies)
         corners = np.array([body.corners for body in bodies], np.float32).reshape(-1, 4)
         return bodies, Detections(corners, np.ones(len(bodies), np.float32)), pixels
 
-    def _within(self, given: Given, duct: _Duct) -> Detections:
-        found = given.found
+    def _within(self, found: Detections, duct: _Duct) -> Detections:
+        """Of boxes that were given, those that the settings allow."""
         if duct.window != (0, 0, *duct.size):
             centres = boxes.centres(found.boxes)
             inside = (centres >= duct.window[:2]) & (centres <= duct.window[2:])
-            found = found[inside[:, 0] & inside[:, 1]]
-            found = found.moved(-duct.window[0], -duct.window[1])
+            found = found[inside[:, 0] & inside[:, 1]].moved(-duct.window[0], -duct.window[1])
         threshold = self._counting.threshold
         return found[found.scores >= threshold] if threshold else found
 
@@ -154,14 +159,13 @@ class DuctCounter:
         in_sight = [walker for walker in duct.ledger.walkers if not walker.lost]
         for walker in in_sight:
             stay_s = now_s - walker.first_s
-            midway = abs(duct.ledger.place(walker.start)) < 0.6
-            if duct.segmenter and midway and not walker.travelled and stay_s > _DEBRIS_AFTER_S:
+            if duct.segmenter and not walker.travelled and stay_s > _DEBRIS_AFTER_S:
                 duct.segmenter.absorb(walker.body)
                 duct.ledger.forget(walker)
             elif stay_s > self._counting.duct.jam_after_s:
                 minute.jammed = True
         if pixels is not None and duct.empty is not None:
-            self._sexer.look(pixels, duct.empty, in_sight, duct.ledger, duct.corner)
+            self._sexer.look(pixels, duct.empty, in_sight, duct.ledger.course, duct.corner)
 
     def _end_minute(self) -> Sequence[Record]:
         duct = self._state.duct
@@ -169,37 +173,17 @@ class DuctCounter:
         return self._state.minutes.close(soiled_share)
 
     def _step(
-        self, records: list[Record], passages: Sequence[Passage], sightings: Sightings | None = None
+        self, records: list[Record], passed: Sequence[Walker], sightings: Sightings | None = None
     ) -> Step:
+        state = self._state
         images: dict[str, bytes] = {}
-        for passage in passages:
-            records.append(self._individual(passage, images))
+        for walker in passed:
+            if state.duct and is_of_wanted_length(walker, self._counting):
+                number, corner = state.next_individual, state.duct.corner
+                records.append(passage_of(walker, number, state.minutes, corner, self._counting))
+                images |= {photo.crop.sha256: photo.jpeg for photo in walker.photos}
+                state.next_individual += 1
         return Step(records, images, sightings)
-
-    def _individual(self, passage: Passage, images: dict[str, bytes]) -> Individual:
-        state, walker = self._state, passage.walker
-        assert state.duct is not None
-        crops = []
-        for photo in walker.photos:
-            crops.append(Crop(photo.capture, photo.box, hashlib.sha256(photo.jpeg).hexdigest()))
-            images[crops[-1].sha256] = photo.jpeg
-        last_box = pixel_box(np.array(walker.body.moved(state.duct.corner).corners))
-        px_per_mm = self._counting.px_per_mm
-        longest_px = max((max(crop.box[2:]) for crop in crops), default=walker.length)
-        state.next_individual += 1
-        return Individual(
-            number=state.next_individual - 1,
-            mode="duct",
-            first_capture=walker.first_capture,
-            first_seen=state.minutes.time_at(walker.first_s),
-            last_capture=walker.last_capture,
-            last_seen=state.minutes.time_at(walker.seen_s),
-            length_mm=min(round(longest_px / px_per_mm, 1), 10_000) if px_per_mm else None,
-            track=(Waypoint(walker.first_capture, crops[0].box if crops else last_box),),
-            crops=tuple(crops),
-            direction=passage.direction,
-            sex=sex_of(walker),
-        )
 
 
 def _window(region: Sequence[float], size: tuple[int, int]) -> tuple[int, int, int, int]:

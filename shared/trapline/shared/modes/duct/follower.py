@@ -5,6 +5,7 @@ from typing import Self
 import numpy as np
 from msgspec import Struct
 
+from trapline.shared.errors import UserError
 from trapline.shared.modes.duct.motion import Motion, Mover
 from trapline.shared.modes.duct.traffic import Traffic
 from trapline.shared.tracking.links import COST_LIMIT, Links
@@ -12,6 +13,8 @@ from trapline.shared.tracking.tracker import Tracker
 from trapline.shared.vision.detections import Detections
 
 _LIFE_S = 1.5  # of a track that is not seen
+MAX_BOXES = 500  # in a frame: every pair of them is weighed
+_MOST_FORESEEN = 150
 _NO_LINKS = Links.of_matrix(np.zeros((0, 0)))
 
 
@@ -31,9 +34,11 @@ class Follower(Struct):
         motion, movers = self.motion, self.movers
         if not movers and not len(found):
             return []
+        if len(found) > MAX_BOXES:
+            raise UserError(f"a frame has {len(found):,} boxes; the duct mode follows {MAX_BOXES}")
         links = _NO_LINKS
         if movers and len(found):
-            if upcoming is not None and len(upcoming):
+            if upcoming is not None and len(upcoming) and len(found) <= _MOST_FORESEEN:
                 costs = motion.foreseen_costs(movers, found.boxes, now_s, upcoming.boxes)
             else:
                 costs = motion.costs(movers, found.boxes, now_s)

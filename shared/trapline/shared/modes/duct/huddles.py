@@ -2,38 +2,43 @@
 
 from collections.abc import Sequence
 
-import cv2
 import numpy as np
 
+from trapline.shared.modes.duct.blobs import Blob
 from trapline.shared.modes.duct.body import Body
-from trapline.shared.vision.arrays import Floats, Image
+from trapline.shared.vision.arrays import Floats
 
 _MOST_BODIES = 6
-_POINTS = 260
-_ROUNDS = 6
+_POINTS = 200
+_ROUNDS = 5
 # What one more body must explain, in usual bodies' areas, if it was expected there or was not.
-_EXPECTED_GAIN, _UNEXPECTED_GAIN = 0.1, 0.22
-_AREA_LIMITS = 0.65, 1.3
+_EXPECTED_GAIN, _UNEXPECTED_GAIN = 0.09, 0.18
+_AREA_LIMITS = 0.6, 1.35
+_LARGEST_AREA = 2.5
 
 
-def separated(mask: Image, corner: complex, usual: Body, expected: Sequence[Body]) -> list[Body]:
+def separated(huddle: Blob, usual: Body, expected: Sequence[Body]) -> list[Body]:
     """The fewest bodies of about the usual build that cover the mask.
 
     `expected` are the tracked bodies that should be here by now: they start the fit, and make
     it readier to believe in as many.
     """
-    whole = Body.of_mask(mask, corner)
-    count = cv2.countNonZero(mask)
+    whole, count = huddle.body, huddle.area
     excess = max(
         whole.area / usual.area / 1.15, whole.length / usual.length, whole.width / usual.width
     )
     if count < 0.8 * usual.area or excess < (1.08 if len(expected) > 1 else 1.25):
         return [whole]
-    rows, columns = np.nonzero(mask)
+    rows, columns = np.nonzero(huddle.mask)
     stride = max(1, count // _POINTS)
-    points = columns[::stride] + 1j * rows[::stride] + corner
-    blob = _Blob(points, count / len(points), usual)
-    best, least = [whole], blob.misfit([blob.within_limits(whole, count)])
+    points = columns[::stride] + 1j * rows[::stride] + complex(huddle.left, huddle.top)
+    blob = _Points(points, count / len(points), usual)
+    # One large cricket has the usual shape, where two have not.
+    alike = 0.87 < whole.length / whole.width / (usual.length / usual.width) < 1.15
+    largest = _LARGEST_AREA if alike and len(expected) < 2 else _AREA_LIMITS[1]
+    scale = min(count / usual.area, largest) ** 0.5
+    large = Body(whole.centre, whole.axis, usual.length * scale, usual.width * scale)
+    best, least = [whole], blob.misfit([large])
     fewest = max(2, int(count / usual.area / 1.4))
     for number in range(fewest, min(int(count / usual.area / 0.52), _MOST_BODIES) + 1):
         starts = [blob.sliced(whole, number, across) for across in (False, True)]
@@ -51,7 +56,7 @@ def separated(mask: Image, corner: complex, usual: Body, expected: Sequence[Body
     return best
 
 
-class _Blob:
+class _Points:
     def __init__(self, points: Floats, area_each: float, usual: Body) -> None:
         self._points, self._area_each, self._usual = points, area_each, usual
 

@@ -19,6 +19,8 @@ from trapline.shared.vision.arrays import Floats
 # An animal keeps its course, stops short, or leaps: the faster it goes, the oftener and further.
 _STOPS = 0.22
 _NEWCOMER_LEAPS, _NEWCOMER_LEAP_SIZES = 0.1, 2.5
+_LOYALTY = 2.7  # a broken track costs more than a doubtful link
+_WALKING_SIZES = 2.0  # a frame: after a longer step, the next is anyone's guess
 _RESTING_ODDS = 4.0  # one that sits still seldom vanishes
 
 
@@ -81,7 +83,7 @@ class Motion(Struct):
             (1 - _STOPS) * on_course + _STOPS * stopped
         ) * alike**0.7 + leaps * leapt * alike**0.5
         arriving = [self.traffic.arrival_density(centre) for centre in centres.tolist()]
-        costs: Floats = -np.log(density * odds / arriving + 1e-30)
+        costs: Floats = -np.log(_LOYALTY * density * odds / arriving + 1e-30)
         return costs
 
     def foreseen_costs(
@@ -106,9 +108,15 @@ class Motion(Struct):
         free = _unclaimed(futures)
         promise = np.log1p((odds * np.concatenate([free, free[columns]])).sum(axis=1))
         foreseen = np.full_like(costs, np.inf)
-        foreseen[rows, columns] = costs[rows, columns] - (
-            promise[len(newcomers) :] - promise[columns]
-        )
+        best = np.zeros(len(newcomers))
+        np.maximum.at(best, columns, promise[len(newcomers) :])
+        # The future chooses among a box's tracks. It never counts against them all, or every
+        # animal that is about to leave would be taken for a newcomer.
+        gain = 0.7 * (promise[len(newcomers) :] - best[columns])
+        gain += 0.5 * np.maximum(best - promise[: len(newcomers)], 0)[columns]
+        steps = np.array([abs(mover.velocity) * self.interval_s / mover.size for mover in matched])
+        gain[steps > _WALKING_SIZES] = 0
+        foreseen[rows, columns] = costs[rows, columns] - gain
         return foreseen
 
     def moved(self, mover: Mover, corners: Sequence[float], time_s: float) -> Mover:

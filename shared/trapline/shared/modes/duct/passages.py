@@ -11,154 +11,226 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from trapline.shared.modes.duct.body import Body
-from trapline.shared.modes.duct.walker import End, Walker
-from trapline.shared.records import Direction
-from trapline.shared.settings.duct import Heading
+from trapline.shared.modes.duct.course import Course
+from trapline.shared.modes.duct.walker import STEP_S, End, Walker
 
-# Places run from −1 at the near end to 1 at the far one. The ends are generous, because the
-# boxes that a duct joins often cover the sides of the frame.
+# Places run from −1 at the near end to 1 at the far one. The ends are generous, because a dash
+# is seen only here and there.
 _MIDDLE = 0.2  # a cricket first seen within this has come from neither end
-_END = 0.42
-_MIDWAY = 0.6
-_LEAVING = 0.7
-_THROUGH = 0.82  # it has arrived, even if it then turns round in view
+_END = 0.45
+_MIDWAY = 0.62
+_LEAVING = 0.74
+_THROUGH = 0.87  # it has arrived, even if it then turns round in view
 _WAIT_AT_END_S = 1.5
 _WAIT_MIDWAY_S = 600.0
 _MOST_LOST = 64
+_NO_TRACK = -1
 _NEAR_BODIES = 1.3
 
 
-class Passage(Struct):
-    walker: Walker
-
-    @property
-    def direction(self) -> Direction:
-        return "forward" if self.walker.origin < 0 else "backward"
-
-
 class Ledger(Struct):
-    width: float
-    height: float
-    forward: Heading
+    course: Course
     walkers: list[Walker] = []
-    reach: tuple[float, float] = (0.0, 0.0)  # the furthest places at which a body has been seen
 
-    def update(self, bodies: Mapping[int, Body], time_s: float, capture: int) -> list[Passage]:
-        """Take one frame's bodies, by track, and give the passages that it completes."""
-        if not bodies and not self.walkers:
-            return []
-        passages = self._expire(time_s)
-        places = [*self.reach, *(self.place(body.centre) for body in bodies.values())]
-        self.reach = min(places), max(places)
+    def update(self, bodies: Mapping[int, Body], time_s: float, capture: int) -> list[Walker]:
+        """Take one frame's bodies, by track, and give the crickets that have passed."""
+        passed = self._expire(time_s)
+        for walker in self.walkers:
+            if walker.track in bodies and self._is_another(walker, bodies[walker.track]):
+                walker.track = _NO_TRACK
         in_sight = {walker.track for walker in self.walkers} & bodies.keys()
+        missed = [walker for walker in self.walkers if walker.track not in in_sight]
         for walker in self.walkers:
             if walker.track in in_sight:
-                passages += self._follow(walker, bodies[walker.track], time_s, capture)
-            else:
-                self._miss(walker, bodies, in_sight, time_s)
+                passed += self._follow(walker, bodies[walker.track], time_s, capture)
+        for walker in missed:
+            self._miss(walker, bodies, in_sight, time_s)
         for track in sorted(bodies.keys() - in_sight):
             if found := self._lost_one(bodies[track], time_s):
-                found.track = track
-                passages += self._follow(found, bodies[track], time_s, capture)
+                self._retrack(found, track)
+                passed += self._follow(found, bodies[track], time_s, capture)
+                if found.sightings > 2 and abs(found.step) > found.length:
+                    found.step = 0j  # it was not seen to cover that ground
             else:
                 self.walkers.append(self._newcomer(track, bodies[track], time_s, capture))
-        return passages
+        if missed:
+            for walker in [w for w in self.walkers if w.sightings > 1 and not w.lost]:
+                self._claim(walker)
+        self.course.passages += len(passed)
+        return passed
 
-    def finish(self) -> list[Passage]:
+    def finish(self) -> list[Walker]:
         """The frames have run out. A cricket still in view counts if it was on its way out."""
         walkers, self.walkers = self.walkers, []
-        gone = (w for w in walkers if w.lost or abs(self.place(w.heading_for)) > _LEAVING)
-        return [passage for walker in gone for passage in self._closed(walker)]
+        return [w for w in walkers if (w.lost or self._was_leaving(w)) and self._has_passed(w)]
 
     def forget(self, walker: Walker) -> None:
         self.walkers = [other for other in self.walkers if other is not walker]
 
-    def shows(self, point: complex) -> bool:
-        """Whether a point is in the frame, and not under the box at either end of the duct."""
-        inside = 0 <= point.real < self.width and 0 <= point.imag < self.height
-        return inside and self.reach[0] <= self.place(point) <= self.reach[1]
-
-    def place(self, point: complex) -> float:
-        upright = self.forward in ("up", "down")
-        place = 2 * (point.imag / self.height if upright else point.real / self.width) - 1
-        return place if self.forward in ("right", "down") else -place
-
-    def _follow(self, walker: Walker, body: Body, time_s: float, capture: int) -> Iterator[Passage]:
-        if walker.sightings == 1 and not walker.origin:
+    def _follow(self, walker: Walker, body: Body, time_s: float, capture: int) -> Iterator[Walker]:
+        course = self.course
+        if walker.sightings == 1 and not walker.entered and time_s - walker.seen_s < 1.5 * STEP_S:
             # A dash is first seen well inside, but its first step shows where it came from.
-            walker.origin = _end(self.place(2 * walker.centre - body.centre), _MIDWAY)
+            came_from = _end(course.place(2 * walker.centre - body.centre), _LEAVING)
+            step = body.centre - walker.centre
+            if came_from and abs(step) > walker.length / 2 and course.is_along(step):
+                walker.origin, walker.entered = came_from, True
         walker.see(body, time_s, capture)
-        place = self.place(body.centre)
+        if walker.travelled:
+            course.note(body.centre)
+        place = course.place(body.centre)
         if not walker.origin:
             walker.origin = _end(place, _THROUGH)
-        elif -walker.origin * place > _THROUGH:
+        elif -walker.origin * place > _THROUGH or course.touched_end(body) == -walker.origin:
             walker.through = True
         elif walker.through and walker.origin * place > 0:
-            yield Passage(replace(walker))
+            yield replace(walker)
             walker.origin, walker.through = _end(-walker.origin, 0), False
             walker.first_s, walker.first_capture = time_s, capture
 
     def _miss(
         self, walker: Walker, bodies: Mapping[int, Body], in_sight: set[int], time_s: float
     ) -> None:
-        if not walker.lost and walker.sightings_alone >= 2 and not self._was_leaving(walker):
+        if not walker.lost and walker.sightings == 1:
+            self._join_dash(walker)
+        elif not walker.lost and walker.is_certain and not self._was_leaving(walker):
+            if double := self._double_of(walker, time_s):
+                self._succeed(walker, double)
+                return
             expected = walker.centre + walker.step / 2
             gaps = {t: abs(bodies[t].centre - expected) / bodies[t].length for t in in_sight}
             if gaps and min(gaps.values()) < 0.75:
                 walker.carrier = min(gaps, key=gaps.__getitem__)
         walker.lost = True
         if walker.carrier is not None and walker.carrier in bodies:
-            walker.body, walker.step, walker.seen_s = bodies[walker.carrier], 0j, time_s - 1e-3
+            walker.see_under(bodies[walker.carrier], time_s)
+
+    def _retrack(self, walker: Walker, track: int) -> None:
+        for carried in self.walkers:
+            if carried.carrier == walker.track:
+                carried.carrier = track
+        walker.track = track
+
+    def _is_another(self, walker: Walker, body: Body) -> bool:
+        """A leap out of the blue may be to another cricket, or to nothing: it must prove itself."""
+        if walker.sightings < 3 or abs(body.centre - walker.centre) < walker.length:
+            return False
+        was, now = self.course.place(walker.centre), self.course.place(body.centre)
+        if self._was_leaving(walker):
+            return (now - was) * self.course.place(walker.heading_for) < 0
+        return abs(body.centre - walker.heading_for) > _NEAR_BODIES * walker.length
+
+    def _claim(self, stranger: Walker) -> bool:
+        """Take one that came from nowhere for the nearest that went nowhere, if there is one."""
+
+        def may_be(walker: Walker) -> bool:
+            if 0 < stranger.first_s - walker.seen_s < 1.5 * STEP_S:  # it leapt
+                return stranger.origin != walker.origin or not stranger.entered
+            if stranger.entered or stranger.sightings == 1:
+                return False
+            if walker.carrier is not None:
+                return stranger.sightings == 2
+            return walker.seen_s < max(stranger.first_s, stranger.seen_s - _WAIT_AT_END_S / 2)
+
+        lost = (w for w in self.walkers if w.lost and w.is_certain and w is not stranger)
+        orphans = [walker for walker in lost if not self._was_leaving(walker) and may_be(walker)]
+        if orphans:
+            self._succeed(min(orphans, key=lambda w: abs(w.centre - stranger.start)), stranger)
+        return bool(orphans)
+
+    def _succeed(self, walker: Walker, double: Walker) -> None:
+        self.forget(double)
+        self._retrack(walker, double.track)
+        walker.body, walker.step, walker.seen_s = double.body, double.step, double.seen_s
+        walker.lost, walker.carrier = double.lost, None
+
+    def _double_of(self, walker: Walker, time_s: float) -> Walker | None:
+        """A track that has just begun midway, beside one that now ends, is the same cricket."""
+        young = (
+            other
+            for other in self.walkers
+            if other.seen_s == time_s and not other.lost and not other.entered
+            if time_s - other.first_s < _WAIT_AT_END_S and not other.is_certain
+            if abs(other.centre - walker.heading_for) < _NEAR_BODIES * walker.length
+        )
+        return min(young, key=lambda other: abs(other.centre - walker.heading_for), default=None)
+
+    def _join_dash(self, second: Walker) -> None:
+        """Two glimpses in a row, which the tracker did not dare to link, may be one dash."""
+        for first in self.walkers:
+            if (
+                first.sightings == 1
+                and 0 < second.seen_s - first.seen_s < 1.5 * STEP_S
+                and 0.6 < first.length / second.length < 1.6
+                and self.course.is_dash(first.centre, second.centre)
+            ):
+                self.forget(first)
+                second.start, second.step = first.centre, second.centre - first.centre
+                second.origin = _end(self.course.place(first.centre - second.step), 0)
+                second.sightings, second.entered, second.first_s = 2, True, first.first_s
+                return
 
     def _was_leaving(self, walker: Walker) -> bool:
-        place, next_place = self.place(walker.centre), self.place(walker.heading_for)
-        return abs(next_place) > _LEAVING and abs(next_place) >= abs(place) - 0.01
+        place, next_place = self.course.place(walker.centre), self.course.place(walker.heading_for)
+        return abs(next_place) > _LEAVING and abs(next_place) >= abs(place) - 0.02
 
     def _lost_one(self, body: Body, time_s: float) -> Walker | None:
         def distance(walker: Walker) -> float:
             lately = time_s - walker.seen_s < 0.5
             return abs((walker.heading_for if lately else walker.centre) - body.centre)
 
-        midway = abs(self.place(body.centre)) < _MIDWAY
-        candidates = [
-            walker
-            for walker in self.walkers
-            if walker.lost
-            and abs(self.place(walker.heading_for)) < 1
-            and (
-                distance(walker) < _NEAR_BODIES * max(walker.length, body.length)
-                or (midway and not self._was_leaving(walker))
-            )
-        ]
-        return min(candidates, key=distance, default=None)
+        def may_be(walker: Walker) -> bool:
+            if abs(self.course.place(walker.heading_for)) > 1.05:
+                return False
+            bodies = distance(walker) / max(walker.length, body.length)
+            if time_s - walker.seen_s > _WAIT_AT_END_S and not midway:
+                return bodies < 0.5
+            glimpsed = walker.entered and walker.sightings == 1  # it may be a dash
+            just_now = time_s - walker.seen_s < 1.5 * STEP_S
+            return bodies < _NEAR_BODIES or (midway and glimpsed and just_now)
+
+        midway = abs(self.course.place(body.centre)) < _MIDWAY
+        lost = (walker for walker in self.walkers if walker.lost and may_be(walker))
+        return min(lost, key=lambda w: distance(w) + w.length * (not w.is_certain), default=None)
 
     def _newcomer(self, track: int, body: Body, time_s: float, capture: int) -> Walker:
-        place = self.place(body.centre)
-        origin = _end(place, _MIDDLE)
+        place = self.course.place(body.centre)
+        walker = Walker.first_seen(track, _end(place, _MIDDLE), body, time_s, capture)
+        walker.entered = abs(place) > _MIDWAY
         # Two that came in as one blob part midway: the second came from where the first did.
-        gaps = [
-            (abs(w.centre - body.centre) / w.length, w.origin) for w in self.walkers if not w.lost
-        ]
-        if gaps and min(gaps)[0] < 1.1 and abs(place) < _MIDWAY:
-            origin = min(gaps)[1]
-        return Walker(
-            track, origin, body, body.centre, body.length, time_s, capture, time_s, capture
-        )
+        others = (w for w in self.walkers if not w.lost)
+        gaps = [(abs(w.centre - body.centre) / w.length, w.origin) for w in others]
+        if gaps and min(gaps)[0] < 1.1 and not walker.entered:
+            walker.origin = min(gaps)[1]
+        return walker
 
-    def _expire(self, time_s: float) -> list[Passage]:
+    def _expire(self, time_s: float) -> list[Walker]:
         lost = sorted((w for w in self.walkers if w.lost), key=lambda walker: -walker.seen_s)
-        passages = []
+        passed = []
         for rank, walker in enumerate(lost):
-            midway = abs(self.place(walker.heading_for)) < _MIDWAY and walker.sightings_alone >= 2
+            midway = (
+                walker.is_certain and walker.travelled and abs(self._last_place(walker)) < _MIDWAY
+            )
             patience_s = _WAIT_MIDWAY_S if midway else _WAIT_AT_END_S
             if time_s - walker.seen_s > patience_s or rank >= _MOST_LOST:
+                if walker.sightings == 1 and self._claim(walker):
+                    continue
                 self.forget(walker)
-                passages += self._closed(walker)
-        return passages
+                passed += [walker] if self._has_passed(walker) else []
+        return passed
 
-    def _closed(self, walker: Walker) -> list[Passage]:
-        left_by = _end(self.place(walker.heading_for), _END)
-        return [Passage(walker)] if walker.origin and left_by == -walker.origin else []
+    def _last_place(self, walker: Walker) -> float:
+        """A dash that is lost in full flight has carried on."""
+        dashing = abs(walker.step) > 0.8 * walker.length and walker.entered
+        return self.course.place(walker.centre + walker.step * (3 if dashing else 1))
+
+    def _has_passed(self, walker: Walker) -> bool:
+        if walker.sightings == 2:
+            in_a_row = walker.seen_s - walker.first_s < 1.5 * STEP_S
+            if not (in_a_row and self.course.is_dash(walker.start, walker.centre)):
+                return False
+        left_by = _end(self._last_place(walker), _END)
+        return walker.origin * left_by < 0 and walker.is_likely
 
 
 def _end(place: float, beyond: float) -> End:

@@ -1,30 +1,38 @@
 """Looks at each cricket's tail whenever it is in view, and weighs the looks together."""
 
+import hashlib
 from collections.abc import Callable, Collection, Sequence
 
 import numpy as np
 from msgspec import Struct
 
-from trapline.shared.modes.duct.anatomy import TAIL_BODIES, female_evidence, portrait
+from trapline.shared.modes.duct.anatomy import ovipositor_seen
 from trapline.shared.modes.duct.body import Body
-from trapline.shared.modes.duct.passages import Ledger
+from trapline.shared.modes.duct.course import Course
+from trapline.shared.modes.duct.portraits import portrait
+from trapline.shared.modes.duct.sex_model import SexModel
 from trapline.shared.modes.duct.walker import STEP_S, Photo, Walker
-from trapline.shared.records import Sex
+from trapline.shared.records import Crop, Sex
 from trapline.shared.settings.counting import CountingSettings
 from trapline.shared.tracking.reporting import pixel_box
 from trapline.shared.vision.arrays import Image
 from trapline.shared.vision.picture import encode_jpeg
 
-_SURE = 14.0  # log odds past which more looks would change nothing
-_DECIDED = 0.9
+# What a look adds to the log odds of a female. An ovipositor is hidden far more often than a leg
+# passes for one, so seeing it says more than missing it.
+_EVIDENCE = {True: 2.5, False: -1.0, None: 0.0}
+_POOR_LOOK = 0.2  # the weight of one in a huddle, or with a neighbour near the tail
+_SURE = 20.0
+_MOST_LOOKS = 60
 _PHOTO_LOOKS = (1, 4, 7)  # spread out, so that a person sees the legs in several poses
 _PHOTO_QUALITY = 85
 _STRIPS = 8
 
 
 def sex_of(walker: Walker) -> Sex:
-    odds = walker.female_odds
-    return "female" if odds > _DECIDED else "male" if odds < -_DECIDED else "unknown"
+    """Unknown if no look could tell, or the looks disagree."""
+    odds, doubt = walker.female_odds, 0.1 + 0.03 * walker.looks
+    return "female" if odds > doubt else "male" if odds < -doubt else "unknown"
 
 
 class EmptyDuct(Struct):
@@ -50,58 +58,58 @@ class EmptyDuct(Struct):
 class Sexer:
     def __init__(self, counting: CountingSettings, crops: bool) -> None:
         self._crops = crops
-        self._evidence = female_evidence
+        model = counting.duct.sex_model and SexModel.load(counting.duct.sex_model, counting.runtime)
+        self._judge: Callable[[Image, Image, Body, complex], bool | None]
+        self._judge = model.ovipositor_seen if model else ovipositor_seen
 
     def look(
-        self, pixels: Image, empty: EmptyDuct, walkers: Sequence[Walker], ledger: Ledger,
+        self, pixels: Image, empty: EmptyDuct, walkers: Sequence[Walker], course: Course,
         corner: complex,
     ) -> None:  # fmt: skip
         for walker in walkers:
-            if abs(walker.female_odds) >= _SURE or walker.seen_s - walker.looked_s < 0.7 * STEP_S:
+            settled = abs(walker.female_odds) >= _SURE or walker.looks >= _MOST_LOOKS
+            if settled or walker.seen_s - walker.looked_s < 0.7 * STEP_S:
                 continue
-            tailward = _tail_in_view(walker, walkers, ledger.shows)
-            if tailward is None:
-                # A person may sex it from a poorer view, and an audit must be able to try.
-                if (
-                    self._crops
-                    and not walker.photos
-                    and walker.travelled
-                    and ledger.place(walker.centre) * walker.origin < 0
-                ):
-                    walker.photos = [_photo(pixels, walker, _tailward(walker), corner)]
-                continue
-            walker.looks, walker.looked_s = walker.looks + 1, walker.seen_s
-            walker.female_odds += self._evidence(pixels, empty.pixels, walker.body, tailward)
-            if self._crops and walker.looks in _PHOTO_LOOKS:
+            tailward = tailward_of(walker)
+            if tail_in_view(walker, tailward, course):
+                walker.looks, walker.looked_s = walker.looks + 1, walker.seen_s
+                seen = self._judge(pixels, empty.pixels, walker.body, tailward)
+                clear = walker.body.alone and not _is_crowded(walker, tailward, walkers)
+                walker.female_odds += _EVIDENCE[seen] * (1 if clear else _POOR_LOOK)
+                wanted = walker.looks in _PHOTO_LOOKS
+            else:  # a person may sex it from a poorer view, and an audit must be able to try
+                past_middle = course.place(walker.centre) * walker.origin < 0
+                wanted = past_middle and not walker.photos
+            if wanted and self._crops:
                 earlier = walker.photos if walker.looks > 1 else []
                 walker.photos = [*earlier, _photo(pixels, walker, tailward, corner)]
 
 
-def _tailward(walker: Walker) -> complex:
+def tailward_of(walker: Walker) -> complex:
     """The head is the end that leads."""
     axis = walker.body.axis
     return -axis if (walker.step / axis).real > 0 else axis
 
 
-def _tail_in_view(
-    walker: Walker, walkers: Sequence[Walker], shows: Callable[[complex], bool]
-) -> complex | None:
-    body, tailward = walker.body, _tailward(walker)
+def tail_in_view(walker: Walker, tailward: complex, course: Course) -> bool:
+    body, spine = walker.body, tailward * walker.body.length
     ahead = -(walker.step / tailward).real
-    if ahead < max(0.025 * body.length, 0.6 * abs(walker.step)) or body.length < 1.9 * body.width:
-        return None
-    spine = tailward * body.length
-    if not (shows(body.centre - 0.3 * spine) and shows(body.centre + (TAIL_BODIES - 0.15) * spine)):
-        return None
+    walking = ahead > max(0.015 * body.length, 0.6 * abs(walker.step))
+    whole = body.length > max(1.7 * body.width, 0.75 * walker.length)
+    ends = body.centre - 0.3 * spine, body.centre + 0.82 * spine
+    return walking and whole and all(map(course.shows, ends))
+
+
+def _is_crowded(walker: Walker, tailward: complex, walkers: Sequence[Walker]) -> bool:
+    tail = [walker.centre + tailward * walker.body.length * reach for reach in (0.55, 0.75, 0.95)]
     for other in (other.body for other in walkers if other is not walker):
-        for reach in (0.55, 0.75, 0.95):
-            local = (body.centre + reach * spine - other.centre) / other.axis
+        for local in ((point - other.centre) / other.axis for point in tail):
             if (local.real / other.length) ** 2 + (local.imag / other.width / 1.4) ** 2 < 0.36:
-                return None
-    return tailward
+                return True
+    return False
 
 
 def _photo(pixels: Image, walker: Walker, tailward: complex, corner: complex) -> Photo:
     box = pixel_box(np.array(walker.body.moved(corner).corners))
     jpeg = encode_jpeg(portrait(pixels, walker.body, tailward), _PHOTO_QUALITY)
-    return Photo(walker.last_capture, box, jpeg)
+    return Photo(Crop(walker.last_capture, box, hashlib.sha256(jpeg).hexdigest()), jpeg)

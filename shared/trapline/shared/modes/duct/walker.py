@@ -1,19 +1,20 @@
 """What is known of one cricket while it is in the duct."""
 
-from typing import Literal
+import statistics
+from typing import Literal, Self
 
 from msgspec import Struct
 
 from trapline.shared.modes.duct.body import Body
-from trapline.shared.records import Box
+from trapline.shared.records import Crop, Direction
 
 End = Literal[-1, 0, 1]  # the near end, not known, the far end
 STEP_S = 0.2  # steps are scaled to this, whatever the frame rate
+_MOST_LENGTHS = 50
 
 
 class Photo(Struct):
-    capture: int
-    box: Box
+    crop: Crop
     jpeg: bytes
 
 
@@ -31,7 +32,9 @@ class Walker(Struct):
     last_capture: int
     step: complex = 0j
     sightings: int = 1
-    sightings_alone: int = 0
+    credit: float = 0.0  # sightings, of which those in a huddle or of a part count for less
+    entered: bool = False  # it was seen to come in, and did not turn up midway
+    lengths: list[float] = []  # of its first sightings alone
     travelled: bool = False
     lost: bool = False
     carrier: int | None = None  # the track that it vanished under
@@ -40,6 +43,31 @@ class Walker(Struct):
     looks: int = 0
     female_odds: float = 0.0  # a logarithm
     photos: list[Photo] = []
+
+    @classmethod
+    def first_seen(cls, track: int, origin: End, body: Body, time_s: float, capture: int) -> Self:
+        first = last = time_s, capture
+        return cls(
+            track, origin, body, body.centre, body.length, *first, *last, credit=_credit(body)
+        )
+
+    @property
+    def direction(self) -> Direction:
+        return "forward" if self.origin < 0 else "backward"
+
+    @property
+    def is_likely(self) -> bool:
+        """A second body is now and then imagined in a huddle, but seldom for long."""
+        return self.sightings > 1 and (self.entered or self.credit > 1.9)
+
+    @property
+    def is_certain(self) -> bool:
+        """Enough to believe in it while it is out of sight."""
+        return self.sightings > 2 and self.credit > (1.9 if self.entered else 3.9)
+
+    @property
+    def usual_length(self) -> float:
+        return statistics.median(self.lengths or [self.length])
 
     @property
     def centre(self) -> complex:
@@ -50,7 +78,7 @@ class Walker(Struct):
         return self.body.centre + self.step
 
     def see(self, body: Body, time_s: float, capture: int) -> None:
-        gap_s = time_s - self.seen_s
+        gap_s = time_s - self.seen_s or STEP_S
         step = (body.centre - self.centre) * STEP_S / gap_s
         fresh = 1.0 if self.sightings == 1 else min(gap_s / STEP_S, 1.0)
         self.step += fresh * (step - self.step)
@@ -58,5 +86,14 @@ class Walker(Struct):
         self.seen_s, self.last_capture = time_s, capture
         self.lost, self.carrier = False, None
         self.sightings += 1
-        self.sightings_alone += body.alone
+        self.credit += fresh * _credit(body)
+        if body.alone and len(self.lengths) < _MOST_LENGTHS:
+            self.lengths.append(body.length)
         self.travelled |= abs(body.centre - self.start) > 0.7 * self.length
+
+    def see_under(self, other: Body, time_s: float) -> None:
+        self.body, self.step, self.seen_s = other, 0j, time_s
+
+
+def _credit(body: Body) -> float:
+    return 1.0 if body.alone else 0.35

@@ -25,16 +25,17 @@ class Cricket:
     def __init__(self, walk: Walk, rig: Rig) -> None:
         random = np.random.default_rng(walk.seed)
         between = random.uniform
-        self._walk = walk
+        self._walk, self._build = walk, rig.build
+        build = rig.build
         self._colour = np.array(rig.body) * between(0.85, 1.15) * between(0.95, 1.05, 3)
         self._tones = (1 + rig.mottle * between(-1, 0.6, 8)).tolist()
-        self._girth = between(0.115, 0.15) * (1.06 if walk.female else 1.0)
-        self._ovipositor = between(0.48, 0.8) if walk.female else 0.0
+        self._girth = build.girth * between(0.9, 1.1) * (1.06 if walk.female else 1.0)
+        self._ovipositor = build.ovipositor * between(0.85, 1.15) if walk.female else 0.0
         self._ovipositor_width = between(0.016, 0.03)
-        self._cerci, self._splay = between(0.25, 0.48), between(0.26, 0.62)
+        self._cerci, self._splay = build.cerci * between(0.8, 1.2), build.splay * between(0.8, 1.2)
         self._wing_tips = between(0.05, 0.18) if random.random() < 0.25 else 0.0
         self._antennae = between(0.7, 1.15)
-        self._femur = between(0.035, 0.055)
+        self._femur = build.femur * between(0.85, 1.15)
         self._lost_leg = random.choice([-1, 1]) if random.random() < 0.06 else 0
         # Spells in which the ovipositor is raised out of focus, or a leg is dragged behind.
         self._hiding = between(0.0, 0.45) if random.random() < 0.4 else 0.0
@@ -61,8 +62,9 @@ class Cricket:
                 cv2.fillConvexPoly(layer, shape, colour, cv2.LINE_AA, _SUBPIXEL_BITS)
                 continue
             # A line thinner than a pixel is drawn fainter instead.
-            width_px = part.thickness * length_px
-            colour = [channel * min(width_px / 1.3, 1.0) for channel in colour]
+            width_px = part.thickness * self._build.lines * length_px
+            opacity = min(width_px / 1.3, 1.0) * self._build.limb_opacity
+            colour = [channel * opacity for channel in colour]
             thickness = max(1, round(width_px - 0.7))
             cv2.polylines(layer, [shape], False, colour, thickness, cv2.LINE_AA, _SUBPIXEL_BITS)
         return layer, middle
@@ -85,8 +87,8 @@ class Cricket:
             half = girth * math.sqrt(1 - ((x + 0.17) / 0.33) ** 2) * 0.85
             yield Part([complex(x, -half) * bend, complex(x, half) * bend], tones[1], 0.022)
         yield Part(_oval(0.03, 0.2, girth * 0.8), tones[2])
-        yield Part(_oval(0.23, 0.13, girth * 0.92), tones[3])
-        yield Part(_oval(0.405, 0.095, girth * 0.78), tones[4])
+        yield Part(_oval(0.23, 0.13, girth * self._build.waist), tones[3])
+        yield Part(_oval(0.405, 0.095, girth * self._build.waist * 0.85), tones[4])
 
     def _tail(self, bend: complex, time_s: float) -> Iterator[Part]:
         tip = -0.48 * bend
@@ -110,7 +112,7 @@ class Cricket:
         def jointed(root: complex, *bones: tuple[float, float]) -> list[complex]:
             joints = [root]
             for length, angle in bones:
-                joints.append(joints[-1] + length * _ray(angle))
+                joints.append(joints[-1] + length * self._build.legs * _ray(angle))
             return [complex(joint.real, joint.imag * side) for joint in joints]
 
         sweep = 0.45 + 0.4 * self._sway(4 + (side > 0), time_s, 2.7)
@@ -121,7 +123,7 @@ class Cricket:
         yield Part(jointed(0.13 + 0.09j, (0.19, 1.6 - swing), (0.24, 2.1 - swing)), tone, 0.026)
         if side == self._lost_leg:
             return
-        thigh, shin = 2.55 + 0.5 * swing, 2.85 + swing
+        thigh, shin = 2.55 - self._build.knees_out + 0.5 * swing, 2.85 + swing
         if side == 1 and self._during(self._dragging, 3, time_s):
             thigh, shin = 2.95, 3.28
         hip, knee, heel, toe = jointed(0.02 + 0.08j, (0.46, thigh), (0.4, shin), (0.16, shin - 0.1))

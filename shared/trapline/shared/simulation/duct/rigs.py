@@ -1,12 +1,31 @@
 """How a simulated duct is built, lit and filmed."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from trapline.shared.settings.duct import Heading
 
 Colour = tuple[float, float, float]  # B, G, R
+
+# Seeds of `random_rig`. Nothing is ever fitted or adjusted on the unseen ones.
+TUNING_RIGS, TRAINING_RIGS, UNSEEN_RIGS = range(100), range(100, 460), range(1000, 1100)
+
+
+@dataclass(frozen=True)
+class Build:
+    """A colony's anatomy, in body lengths. Each cricket departs a little from it."""
+
+    girth: float = 0.135  # half the abdomen's width
+    waist: float = 0.9  # the thorax and the head, as a share of the girth
+    femur: float = 0.045
+    legs: float = 1.0  # times their usual length
+    lines: float = 1.0  # times the usual thickness of legs, cerci and ovipositor
+    limb_opacity: float = 1.0
+    knees_out: float = 0.0  # radians by which the hind legs are held wider
+    ovipositor: float = 0.64
+    cerci: float = 0.36
+    splay: float = 0.44  # radians between a cercus and the body's line
 
 
 @dataclass(frozen=True)
@@ -20,7 +39,7 @@ class Rig:
     hidden_share: float = 0.0  # of the frame, covered by the box at each end
     floor: Colour = (196, 205, 208)
     body: Colour = (62, 104, 146)
-    backlit: bool = False
+    build: Build = field(default_factory=Build)
     mottle: float = 0.25  # how far a body's markings depart from its colour
     shadow: float = 0.15
     vignette: float = 0.25
@@ -33,6 +52,7 @@ class Rig:
     flicker: float = 0.01
     banding: float = 0.0  # a rolling shutter under mains light
     room_light: float = 0.0  # the share of the light that goes off for minutes at a time
+    shake_px: float = 0.0
     jpeg_quality: int | None = None
     groups_per_minute: float = 4.0
     company: float = 0.12  # the chance that a cricket has another at its heels
@@ -54,6 +74,10 @@ class Rig:
     @property
     def body_px(self) -> float:
         return self.body_share * self.along_px
+
+    def resized(self, along_px: float) -> "Rig":
+        scale = along_px / self.along_px
+        return replace(self, width=round(self.width * scale), height=round(self.height * scale))
 
 
 _SIZES = ((640, 360), (640, 480), (800, 448), (960, 540), (1280, 400), (480, 272), (1280, 720))
@@ -82,7 +106,7 @@ def random_rig(seed: int) -> Rig:
         hidden_share=between(0.03, 0.12) if random.random() < 0.3 else 0.0,
         floor=floor,
         body=body,
-        backlit=backlit,
+        build=_build(np.random.default_rng([seed, 0xB01D])),
         mottle=between(0.0, 0.15) if backlit else between(0.1, 0.45),
         shadow=0.0 if backlit else between(0.0, 0.3),
         vignette=between(0.0, 0.45),
@@ -100,6 +124,29 @@ def random_rig(seed: int) -> Rig:
         company=between(0.05, 0.25),
         speed_bodies_per_s=between(0.6, 1.3) * (0.18 / body_share) ** 0.7,
         female_share=between(0.35, 0.65),
+        shake_px=between(0.3, 1.0) if random.random() < 0.15 else 0.0,
+    )
+
+
+def small_rig(seed: int) -> Rig:
+    """A random rig, filmed no larger than leaves its crickets 80 pixels long: quick to draw."""
+    rig = random_rig(seed)
+    return rig.resized(min(rig.along_px, max(480, 80 / rig.body_share)))
+
+
+def _build(random: np.random.Generator) -> Build:
+    between = random.uniform
+    return Build(
+        girth=between(0.11, 0.18),
+        waist=between(0.75, 1.0),
+        femur=between(0.025, 0.06),
+        legs=between(0.7, 1.1),
+        lines=between(0.7, 1.5),
+        limb_opacity=min(between(0.5, 1.4), 1.0),
+        knees_out=between(-0.1, 0.4),
+        ovipositor=between(0.45, 0.75),
+        cerci=between(0.2, 0.45),
+        splay=between(0.26, 0.6),
     )
 
 

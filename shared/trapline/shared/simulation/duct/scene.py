@@ -1,6 +1,7 @@
 """A colony moving through a duct, as its camera would see it."""
 
 import math
+from collections.abc import Sequence
 from datetime import datetime
 from functools import lru_cache
 
@@ -11,18 +12,23 @@ from trapline.shared.simulation.duct.backdrop import clean_duct, in_frame, soile
 from trapline.shared.simulation.duct.cricket import Cricket
 from trapline.shared.simulation.duct.rigs import Rig
 from trapline.shared.simulation.duct.walks import LONGEST_WALK_S, Walk, walks_starting_in
-from trapline.shared.vision.arrays import Image
+from trapline.shared.vision.arrays import Floats, Image
 
 _CLEANED_EVERY_S = 3 * 3600
 _ROOM_LIGHT_CYCLE_S = 310
+_CIRCLE = np.exp(2j * np.pi * np.arange(16) / 16)
 _SPARE_ROWS = 64  # noise and bands are made once, and slid by up to this much
 
 
 class DuctScene:
-    """Each frame depends on its time alone. Crickets stop coming after `crickets` have passed."""
+    """Each frame depends on its time alone. Without `walks`, crickets never stop coming."""
 
     def __init__(
-        self, seed: int, start: datetime, rig: Rig | None = None, crickets: int | None = None
+        self,
+        seed: int,
+        start: datetime,
+        rig: Rig | None = None,
+        walks: Sequence[Walk] | None = None,
     ) -> None:
         self.rig = rig = rig or Rig()
         self._seed, self._start = seed, start
@@ -36,7 +42,7 @@ class DuctScene:
             row[:] = 128.5 + random.normal(0, rig.noise, row.shape)
         self._bands = self._dimmer(np.sin(np.arange(2 * rig.height) * 14 / rig.height)[:, None])
         self._room = self._dimmer(np.linspace(0.4, 1, rig.width)[None], room=True)
-        self.colony = None if crickets is None else self._first(crickets)
+        self._walks = walks
 
     def render(self, time: datetime) -> Image:
         rig, time_s = self.rig, (time - self._start).total_seconds()
@@ -50,9 +56,10 @@ class DuctScene:
             ends[:hidden] = ends[-hidden:] = 46
         return self._filmed(frame, time_s)
 
-    def in_view(self, time: datetime) -> list[tuple[Walk, tuple[float, float, float, float]]]:
-        """Each cricket whose middle shows, with its body's left, top, right and bottom."""
+    def outlines(self, time: datetime) -> list[tuple[Walk, Floats]]:
+        """Each cricket whose middle shows, with points round what shows of its body."""
         rig, time_s = self.rig, (time - self._start).total_seconds()
+        hidden = rig.hidden_share * rig.along_px * np.array([not rig.upright, rig.upright])
         seen = []
         for walk, _ in self._about(math.floor(time_s / 60)):
             if not walk.start_s <= time_s <= walk.end_s:
@@ -60,25 +67,16 @@ class DuctScene:
             pose = walk.pose(time_s)
             if abs(pose.along_px / rig.along_px - 0.5) < 0.5 - rig.hidden_share:
                 at, angle = in_frame(rig, *pose[:3])
-                x = walk.length_px * math.hypot(0.5 * math.cos(angle), 0.15 * math.sin(angle))
-                y = walk.length_px * math.hypot(0.5 * math.sin(angle), 0.15 * math.cos(angle))
-                seen.append((walk, (at.real - x, at.imag - y, at.real + x, at.imag + y)))
+                oval = 0.5 * _CIRCLE.real + 1.1j * rig.build.girth * _CIRCLE.imag
+                points = (
+                    (at + oval * walk.length_px * np.exp(1j * angle)).view(float).reshape(-1, 2)
+                )
+                seen.append((walk, np.clip(points, hidden, (rig.width, rig.height) - hidden)))
         return seen
-
-    def _first(self, crickets: int) -> list[Walk]:
-        walks: list[Walk] = []
-        minute = net = 0
-        while net < crickets:
-            for walk in sorted(self._starting_in(minute), key=lambda walk: walk.start_s):
-                if net < crickets:
-                    walks.append(walk)
-                    net += {"forward": 1, "backward": -1, None: 0}[walk.passage]
-            minute += 1
-        return walks
 
     def _crickets_about(self, minute: int) -> list[tuple[Walk, Cricket]]:
         earlier = range(minute - math.ceil(LONGEST_WALK_S / 60) - 1, minute + 1)
-        walks = self.colony
+        walks = self._walks
         if walks is None:
             walks = [walk for m in earlier for walk in self._starting_in(m)]
         return [
@@ -126,6 +124,10 @@ class DuctScene:
     def _filmed(self, frame: Image, time_s: float) -> Image:
         rig = self.rig
         random = np.random.default_rng([self._seed, round(time_s * 1000) % 2**63])
+        if rig.shake_px:
+            shift = np.column_stack([np.eye(2), random.uniform(-1, 1, 2) * rig.shake_px])
+            size = rig.width, rig.height
+            frame = cv2.warpAffine(frame, shift, size, borderMode=cv2.BORDER_REPLICATE)
         if self._room is not None and time_s % _ROOM_LIGHT_CYCLE_S > 0.55 * _ROOM_LIGHT_CYCLE_S:
             cv2.multiply(frame, self._room, frame, scale=1 / 255)
         if self._bands is not None:

@@ -51,7 +51,7 @@ class Walk:
 
 def walks_starting_in(minute: int, rig: Rig, seed: int) -> list[Walk]:
     random = np.random.default_rng([seed, minute % 2**32, 0x3A1])
-    walks = []
+    walks: list[Walk] = []
     if minute < 0:
         return []
     for group in range(random.poisson(rig.groups_per_minute) + (minute == 0)):
@@ -64,7 +64,9 @@ def walks_starting_in(minute: int, rig: Rig, seed: int) -> list[Walk]:
             length_px = rig.body_px * (1 + rig.size_spread * np.clip(random.normal(), -2.2, 2.2))
             path = _path(random, rig, length_px, lane, backward)
             female = random.random() < rig.female_share
-            walks.append(Walk(int(random.integers(2**31)), female, length_px, start_s, path))
+            walk = Walk(int(random.integers(2**31)), female, length_px, start_s, path)
+            if not any(_rides(walk, other, rig) for other in walks):
+                walks.append(walk)
             if random.random() > rig.company:
                 break
             # The next comes in at its side, touching or nearly so, or else at its heels.
@@ -75,6 +77,28 @@ def walks_starting_in(minute: int, rig: Rig, seed: int) -> list[Walk]:
             else:
                 start_s += random.uniform(1.0, 2.0) / rig.speed_bodies_per_s
     return walks
+
+
+def first_walks(rig: Rig, seed: int, crickets: int) -> list[Walk]:
+    """As many as it takes for so many crickets to pass, net."""
+    walks: list[Walk] = []
+    minute = net = 0
+    while net < crickets:
+        for walk in sorted(walks_starting_in(minute, rig, seed), key=lambda walk: walk.start_s):
+            if net < crickets:
+                walks.append(walk)
+                net += {"forward": 1, "backward": -1, None: 0}[walk.passage]
+        minute += 1
+    return walks
+
+
+def _rides(walk: Walk, other: Walk, rig: Rig) -> bool:
+    """Bodies are solid: one climbs over another, but is not carried for a third of the duct."""
+    lag = round((walk.start_s - other.start_s) / STEP_S)
+    mine, theirs = walk.path[max(-lag, 0) :], other.path[max(lag, 0) :]
+    mine, theirs = mine[: len(theirs)], theirs[: len(mine)]
+    on_top = (np.abs(mine - theirs)[:, :2] < np.multiply((0.6, 0.2), walk.length_px)).all(axis=1)
+    return bool(np.abs(np.diff(mine[:, 0]))[on_top[1:]].sum() > rig.along_px / 3)
 
 
 def _room_px(rig: Rig, length_px: float) -> float:
