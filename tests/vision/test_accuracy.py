@@ -65,5 +65,7 @@ def test_real_moths_that_stay_keep_their_identities(real_data, clip, stayers):
     count = Count("moth")
     count.add_series(photo_frames(list_photos(real_data / "moth-clips" / clip, UTC).photos))
     whole_clip = (1, len(count.captures))
-    assert sum((i.first_capture, i.last_capture) == whole_clip for i in count.individuals) >= stayers
+    assert (
+        sum((i.first_capture, i.last_capture) == whole_clip for i in count.individuals) >= stayers
+    )
     assert len(count.individuals) <= 18

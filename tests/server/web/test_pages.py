@@ -156,6 +156,11 @@ def test_the_list_of_insects_is_paged_without_a_gap_or_a_repeat(client, fleet):
     assert sorted(seen) == list(range(1, 13))
 
 
+def test_a_taxons_count_on_a_traps_page_leads_to_as_many_insects(client, fleet):
+    link = re.search(r'href="([^"]*taxon=Noctua&[^"]*)">1<', client.get("/traps/1").text)[1]
+    assert "1 individual named no deeper than Noctua," in client.get(html.unescape(link)).text
+
+
 def test_the_fleet_sorts_and_filters_by_its_address(client, fleet):
     def names(query):
         return [trap["name"] for trap in client.get(f"/api/traps?{query}").json()["traps"]]

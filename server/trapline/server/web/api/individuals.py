@@ -26,6 +26,7 @@ _ZONE_REACH = timedelta(days=2)  # no site's day or night strays further from th
 class InsectFilter(Filled):
     trap: RowId | None = Field(None, description="A trap's id")
     taxon: Line | None = Field(None, description="With everything below it")
+    exact: bool = Field(False, description="Leave out what is below the taxon")
     unidentified: bool = False
     first: Day | None = None
     last: Day | None = None
@@ -55,6 +56,8 @@ class InsectCount(BaseModel):
 def names_wanted(db: Session, wanted: InsectFilter) -> list[str] | None:
     if wanted.unidentified:
         return [""]
+    if wanted.taxon and wanted.exact:
+        return [accepted_name(db, wanted.taxon)]
     return within(db, wanted.taxon) if wanted.taxon else None
 
 
@@ -102,10 +105,10 @@ def count_individuals(
 ) -> InsectCount:
     """How many the list holds in all."""
     days = wanted.first or date.min, wanted.last or date.max
-    if wanted.trap:
-        total = select(func.sum(DailyCatch.individuals)).where(
-            DailyCatch.trap_id == wanted.trap, col(DailyCatch.day).between(*days)
-        )
+    if wanted.trap or wanted.exact:
+        total = select(func.sum(DailyCatch.individuals)).where(col(DailyCatch.day).between(*days))
+        if wanted.trap:
+            total = total.where(DailyCatch.trap_id == wanted.trap)
         if (names := names_wanted(db, wanted)) is not None:
             total = total.where(col(DailyCatch.taxon).in_(names))
         return InsectCount(total=db.exec(total).one() or 0)
