@@ -77,7 +77,9 @@ def test_a_live_duct_counts_on_while_the_disk_hangs(pi, tmp_path, monkeypatch, e
         firmware.stop()
         running.join()
     assert pi.configurations[-1]["controls"]["FrameDurationLimits"] == (200_000, 200_000)
-    assert sum(c.frames + c.dropped_frames for c in Store(tmp_path / "data").records(Capture)) >= 3
+    minutes = list(Store(tmp_path / "data").records(Capture))
+    assert sum(minute.frames + minute.dropped_frames for minute in minutes) >= 3
+    assert minutes[0].preview_sha256
 
 
 def test_a_simulated_duct_gives_a_record_a_minute_and_stops_with_its_period(make_trap):

@@ -44,6 +44,7 @@ class Recorder:
         self._counter = Counter(settings, store, faults, remembered)
         self._counting = threading.Lock()
         self._steps: list[tuple[Step, Picture | None, bool]] = []
+        self._filmed: Picture | None = None  # the preview of a duct minute that is cut short
         self._unsaved = False  # the pipeline has moved on from its checkpoint
         self._checkpoint: bytes | None = None if checkpoints else b""  # awaiting its commit
         self._held: dict[tuple[type, int], Record | Report] = {}
@@ -62,6 +63,8 @@ class Recorder:
         with self._counting:
             step = self._counter.process(frame)
             self._unsaved = True
+            if self._settings.mode == "duct":
+                self._filmed = frame.picture
             if step.records:
                 captured = any(isinstance(record, Capture) for record in step.records)
                 self._steps.append((step, frame.picture if captured else None, keep_frame))
@@ -69,8 +72,8 @@ class Recorder:
     def finish(self, *, resumable: bool = False) -> None:
         """Close every track. If `resumable`, the next start carries on as if they were open."""
         with self._counting:
-            self._steps.append((self._counter.finish(), None, False))
-            self._unsaved = False
+            self._steps.append((self._counter.finish(), self._filmed, False))
+            self._unsaved, self._filmed = False, None
             if not resumable:
                 self._checkpoint = b""
 
