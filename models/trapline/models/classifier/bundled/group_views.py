@@ -44,10 +44,15 @@ def sheet_moths(data: Path) -> Iterator[GroupViews]:
 
 def trap_crops(data: Path) -> Iterator[GroupViews]:
     """Some are recoloured, lest the head learn that whatever is on white is a moth."""
-    boxes = [*model_labelled("train"), *annotated(data, "moth-screen/train")]
+    boxes = [*model_labelled(data, "train"), *annotated(data, "moth-screen/train")]
     for index, (box, crop) in enumerate(crops_of(data, boxes)):
         if box.photo.startswith("moth-screen") and box.label != "debris":
             yield box.label, box.photo, views_of([crop])
+            # On screens, whatever is large and no moth is scarce.
+            copies = 0 if max(crop.shape) < 70 else 1 if box.label == "moth" else 6
+            random = random_for(crop)
+            for _ in range(copies):
+                yield box.label, box.photo, views_of([poor_copy(crop, random, (56, 160))])[:1]
             continue
         yield box.label, box.photo, views_of([crop])[:1]
         if box.label != "debris" and index % 4 == 0:

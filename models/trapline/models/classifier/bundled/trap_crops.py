@@ -9,8 +9,9 @@ import csv
 import json
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -25,23 +26,32 @@ class LabelledBox:
     label: str
 
 
-def model_labelled(split: str) -> list[LabelledBox]:
+def model_labelled(data: Path, split: str) -> list[LabelledBox]:
     """The boxes of "train" (with the empty cards) or of "val"."""
-    with Path(__file__).with_name("crop-labels.csv").open(newline="") as file:
-        _, *rows = csv.reader(file)
-    boxes = [LabelledBox(photo, tuple(map(float, box)), label) for photo, *box, label in rows]
-    return [box for box in boxes if ("/val/" in box.photo) == (split == "val")]
+    lines = Path(__file__).with_name("crop-labels.csv").read_text().splitlines()
+    boxes = []
+    for row in csv.DictReader(line for line in lines if not line.startswith("#")):
+        folder = row["photo"].rpartition("/")[0]
+        if folder.endswith("/val") == (split == "val"):
+            box = row["own_box"].split() or _annotations(data, folder)[int(row["box_id"])]["bbox"]
+            boxes.append(LabelledBox(row["photo"], tuple(map(float, box)), row["label"]))
+    return boxes
 
 
 def annotated(data: Path, folder: str) -> list[LabelledBox]:
     """A data set's own boxes, as "moth" or "insect". Those it is unsure of are left out."""
+    return [
+        LabelledBox(box["photo"], tuple(box["bbox"]), "moth" if box.get("moth") else "insect")
+        for box in _annotations(data, folder).values()
+        if not box["iscrowd"] and box.get("moth", False) is not None
+    ]
+
+
+@cache
+def _annotations(data: Path, folder: str) -> dict[int, dict[str, Any]]:
     coco = json.loads((data / folder / "annotations.json").read_bytes())
     photos = {image["id"]: f"{folder}/{image['file_name']}" for image in coco["images"]}
-    return [
-        LabelledBox(photos[a["image_id"]], tuple(a["bbox"]), "moth" if a.get("moth") else "insect")
-        for a in coco["annotations"]
-        if not a["iscrowd"] and a.get("moth", False) is not None
-    ]
+    return {box["id"]: box | {"photo": photos[box["image_id"]]} for box in coco["annotations"]}
 
 
 def crops_of(
