@@ -2,7 +2,6 @@
 
 import os
 import sys
-from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -33,15 +32,18 @@ def detect(
     """Find and outline the insects in each photo."""
     import msgspec
 
+    from trapline.shared.folders import named_photos
     from trapline.shared.results.findings import CATEGORY, Findings
     from trapline.shared.vision.detector import Detector
-    from trapline.shared.vision.picture import DamagedPhotoError, Picture
+    from trapline.shared.vision.picture import PHOTO_SUFFIXES, DamagedPhotoError, Picture
 
     counting = options.counting_settings(
         model=model, runtime=runtime, threshold=threshold, px_per_mm=px_per_mm,
         min_length_mm=min_length_mm, max_length_mm=max_length_mm, region=region,
     )  # fmt: skip
-    photos = _named_photos(paths, out, draw)
+    if out and (out.is_dir() or out.suffix.lower() in PHOTO_SUFFIXES):
+        raise UserError(f"--out names the JSON file to write, which {out} cannot be")
+    photos = named_photos(paths, passing_over=_marked_name("") if draw else None)
     detector = Detector.load(mode, counting)
 
     def look(path: Path) -> Findings | DamagedPhotoError:
@@ -75,28 +77,6 @@ def detect(
         return
     write_atomically(out, msgspec.json.encode(coco))
     print(f"{len(annotations)} insects in {len(images)} photos, written to {out}")
-
-
-def _named_photos(sources: list[Path], out: Path | None, draw: Path | None) -> dict[Path, str]:
-    """Each photo once, named within its source, or in full where that would be ambiguous."""
-    from trapline.shared.folders import name_within, photo_files
-    from trapline.shared.vision.picture import PHOTO_SUFFIXES
-
-    if out and (out.is_dir() or out.suffix.lower() in PHOTO_SUFFIXES):
-        raise UserError(f"--out names the JSON file to write, which {out} cannot be")
-    named = {
-        path.absolute(): name_within(source, path)
-        for source in sources
-        for path in photo_files(source)
-        if not (draw and path.name.endswith(_marked_name("")))
-    }
-    if not named:
-        raise UserError(f"no JPEG, PNG or TIFF photos in {', '.join(map(str, sources))}")
-    uses = Counter(named.values())
-    if max(uses.values()) == 1:
-        return named
-    common = Path(os.path.commonpath([os.path.normpath(path) for path in named]))
-    return {path: name_within(common, Path(os.path.normpath(path))) for path in named}
 
 
 def _marked_name(name: str) -> str:

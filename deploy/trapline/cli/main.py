@@ -6,6 +6,8 @@ import sys
 
 import typer
 
+from trapline.cli import train_classifier
+from trapline.cli.classify import classify
 from trapline.cli.count import count
 from trapline.cli.dataset import dataset
 from trapline.cli.demo.command import demo
@@ -64,11 +66,12 @@ train = typer.Typer(help="Fit a model to your own photos.", no_args_is_help=True
 app.command()(demo)
 train.command("detector")(train_detector)
 train.command("sex")(train_sex)
+train.command()(train_classifier.classifier)
 train.command("bundled")(train_bundled)
-for photo_command in (detect, count):
+for photo_command in (detect, count, classify):
     app.command(rich_help_panel="Your own photos")(photo_command)
 app.add_typer(train, name="train", rich_help_panel="Models")
-for model_command in (evaluate, dataset):
+for model_command in (evaluate, dataset, train_classifier.bundle):
     app.command(rich_help_panel="Models")(model_command)
 for trap_command in (run, check, schedule):
     app.command(rich_help_panel="On a trap")(trap_command)

@@ -86,6 +86,22 @@ def files_within(source: Path, suffixes: Container[str]) -> list[Path]:
     return sorted(found, key=_natural)
 
 
+def named_photos(sources: list[Path], passing_over: str | None = None) -> dict[Path, str]:
+    """Each photo once, named within its source, or in full where that would be ambiguous."""
+    named = {
+        path.absolute(): name_within(source, path)
+        for source in sources
+        for path in photo_files(source)
+        if not (passing_over and path.name.endswith(passing_over))
+    }
+    if not named:
+        raise UserError(f"no JPEG, PNG or TIFF photos in {', '.join(map(str, sources))}")
+    if len(set(named.values())) == len(named):
+        return named
+    common = Path(os.path.commonpath([os.path.normpath(path) for path in named]))
+    return {path: name_within(common, Path(os.path.normpath(path))) for path in named}
+
+
 def frame_files(source: Path) -> list[Path]:
     """The photos, without the crops, overlays and further exposures that some traps add."""
     return [p for p in photo_files(source) if p == source or not _NOT_A_FRAME.search(p.stem)]

@@ -6,11 +6,11 @@ from sqlalchemy import update
 from sqlmodel import Session, col, select
 
 from trapline.server.context import Server
-from trapline.server.identify.models import unpack
 from trapline.server.identify.tables import ChecklistRow, HeadRow, TrapStages
 from trapline.server.tables import Trap
 from trapline.server.taxa import learn
 from trapline.shared.errors import UserError
+from trapline.shared.identification.classifier import unpack
 from trapline.shared.taxonomy.checklist import Checklist
 from trapline.shared.taxonomy.tree import Taxonomy
 

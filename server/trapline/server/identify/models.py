@@ -2,15 +2,19 @@
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from sqlmodel import Session, col, select
 
 from trapline.server.context import Server
 from trapline.server.identify.tables import ChecklistRow, Download, HeadRow
-from trapline.shared.bundle import Bundle
 from trapline.shared.errors import UserError
-from trapline.shared.identification.classifier import GROUPS, MOTH_SPECIES, Classifier, bundled
+from trapline.shared.identification.classifier import (
+    GROUPS,
+    MOTH_SPECIES,
+    Classifier,
+    bundled,
+    unpack,
+)
 from trapline.shared.identification.encoder import Encode, Encoder
 from trapline.shared.identification.encoder_weights import EncoderSpec, fetch_weights, find_weights
 from trapline.shared.taxonomy.tree import Taxon, Taxonomy
@@ -80,8 +84,3 @@ class Models:
                 raise UserError("the head in use is missing from the image store: switch it off")
             self._own[sha256] = unpack(packed, self._server.settings.identify.threads)
         return self._own[sha256]
-
-
-def unpack(packed: bytes, threads: int = 1) -> Classifier:
-    with TemporaryDirectory() as folder:
-        return Classifier.load(Bundle.unpack(packed, Path(folder)).folder, threads)

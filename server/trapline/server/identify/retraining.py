@@ -28,7 +28,7 @@ from trapline.shared.identification.classifier import (
     Classifier,
     Specimens,
     identify,
-    write_classifier,
+    save_head,
 )
 from trapline.shared.identification.encoder_weights import EncoderSpec, encoder_named
 from trapline.shared.identification.fitting import Example
@@ -109,10 +109,9 @@ class _Retraining:
             "individuals that this server's reviewers confirmed.\n"
         )
         with TemporaryDirectory() as folder:
-            bundle = write_classifier(
-                Path(folder), self.head.name, final.settings, final.head, card
-            )
-            self.head.sha256 = self.server.images.put(bundle.pack())
+            packed = Path(folder, f"{self.head.name}.zip")
+            save_head(packed, final.settings, final.head, card)
+            self.head.sha256 = self.server.images.put(packed.read_bytes())
         self.head.report = report.model_dump()
         self.head.last_day = max(one.row.day for one in self.usable)
 

@@ -37,7 +37,7 @@ def cross_validate(examples: Sequence[Example], labels: Sequence[str]) -> HeldOu
     for fold in range(FOLDS):
         rest = [example for example in examples if fold_of[example.group] != fold]
         known = {example.label for example in rest}
-        held = [e for e in examples if fold_of[e.group] == fold and e.label in known]
+        held = [e for e in examples if fold_of[e.group] == fold and e.testable and e.label in known]
         if held and len(known) > 1:
             names = sorted(known)
             block = np.full((len(held), len(labels)), -1.0)

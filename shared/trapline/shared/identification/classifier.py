@@ -5,13 +5,15 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
-from typing import Annotated, Self
+from tempfile import TemporaryDirectory
+from typing import Annotated
 
 import numpy as np
 from msgspec import Meta, Struct
 
-from trapline.shared.bundle import CARD, Bundle, write_bundle
+from trapline.shared.bundle import CARD, MANIFEST, Bundle, write_bundle
 from trapline.shared.errors import UserError
+from trapline.shared.files import write_atomically
 from trapline.shared.identification.encoder import RECIPE, embedding_width
 from trapline.shared.identification.encoder_weights import EncoderSpec, encoder_named
 from trapline.shared.identification.head import Head
@@ -59,7 +61,12 @@ class Classifier:
         self._masks: dict[Taxonomy, Flags] = {}
 
     @classmethod
-    def load(cls, source: str | Path, threads: int = 1) -> Self:
+    def load(cls, source: str | Path, threads: int = 1) -> "Classifier":
+        """From a bundled head's name, a bundle's folder, or its zip."""
+        if source not in (GROUPS, MOTH_SPECIES) and Path(source).is_file():
+            return unpack(Path(source).read_bytes(), threads)
+        if source not in (GROUPS, MOTH_SPECIES) and not Path(source).exists():
+            raise UserError(f"no model {source}: give {MOTH_SPECIES}, {GROUPS} or a bundle's path")
         bundle = Bundle.load(source, KIND)
         settings = bundle.settings(ClassifierSettings)
         model: Head | OwnNetwork
@@ -92,12 +99,34 @@ def bundled(name: str) -> Classifier:
     return Classifier.load(name)
 
 
-def write_classifier(
-    folder: Path, name: str, settings: ClassifierSettings, head: Head, card: str
-) -> Bundle:
-    return write_bundle(
-        folder, KIND, name, settings, {HEAD_FILE: head.to_bytes(), CARD: card.encode()}
-    )
+def unpack(packed: bytes, threads: int = 1) -> Classifier:
+    with TemporaryDirectory() as folder:
+        return Classifier.load(Bundle.unpack(packed, Path(folder)).folder, threads)
+
+
+def check_free(out: Path) -> None:
+    """Only an earlier classifier may be written over."""
+    if out.suffix.lower() == ".zip" and not out.is_dir():
+        if out.exists():
+            unpack(out.read_bytes())
+    elif out.is_file() or (out.is_dir() and any(out.iterdir())):
+        if not (out / MANIFEST).is_file():
+            raise UserError(f"{out} holds something else; name a new folder for the bundle")
+        Bundle.load(out, KIND)
+
+
+def save_bundle(out: Path, settings: ClassifierSettings, contents: Mapping[str, bytes]) -> None:
+    """As a folder or, if `out` ends in .zip, as one file. It is named after `out`."""
+    check_free(out)
+    if out.suffix.lower() != ".zip" or out.is_dir():
+        write_bundle(out, KIND, out.absolute().name, settings, contents)
+        return
+    with TemporaryDirectory() as folder:
+        write_atomically(out, write_bundle(Path(folder), KIND, out.stem, settings, contents).pack())
+
+
+def save_head(out: Path, settings: ClassifierSettings, head: Head, card: str) -> None:
+    save_bundle(out, settings, {HEAD_FILE: head.to_bytes(), CARD: card.encode()})
 
 
 def identify(

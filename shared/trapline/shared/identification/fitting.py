@@ -25,6 +25,7 @@ class Example:
     group: str  # its night or its photo: a group is held back whole
     views: Floats  # the embeddings of its views
     length_mm: float | None = None
+    testable: bool = True  # whether it is like what the head will be asked about
 
     @property
     def embedding(self) -> Floats:

@@ -13,8 +13,9 @@ from trapline.shared.vision.arrays import Flags, Floats, Integers
 
 CONFIDENT = 0.9
 DEBRIS = "debris"
+MAX_NAME_LENGTH = 200
 
-Name = Annotated[str, Meta(min_length=1, max_length=200, pattern=r"\A[^\x00-\x1f]*\Z")]
+Name = Annotated[str, Meta(min_length=1, max_length=MAX_NAME_LENGTH, pattern=r"\A[^\x00-\x1f]*\Z")]
 
 
 class Label(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):

@@ -22,7 +22,6 @@ class NetworkSettings(Struct, frozen=True, forbid_unknown_fields=True):
     layout: Literal["nchw", "nhwc"] = "nchw"
     mean: tuple[float, float, float] = (0.485, 0.456, 0.406)  # of pixels from 0 to 1
     std: tuple[Positive, Positive, Positive] = (0.229, 0.224, 0.225)
-    output: Literal["logits", "probabilities"] = "logits"
 
 
 class OwnNetwork:
@@ -32,8 +31,9 @@ class OwnNetwork:
             self._session = onnx_session(model, threads=threads, providers=best_providers())
             outputs = len(self._logits(np.zeros((8, 8, 3), np.uint8)))
         except Exception as error:  # ONNX Runtime's errors have no base class of their own
-            cause = " ".join(str(error).split())[:300]
-            raise UserError(f"the network does not run with these settings: {cause}") from None
+            raise UserError(
+                f"the network does not run with these settings: {_cause(error)}"
+            ) from None
         if outputs != labels:
             raise UserError(f"the network gives {outputs} scores, but there are {labels} labels")
 
@@ -50,4 +50,21 @@ class OwnNetwork:
         batch = (scaled.transpose(2, 0, 1) if settings.layout == "nchw" else scaled)[None]
         scores: Floats = self._session.run(None, {self._session.get_inputs()[0].name: batch})[0]
         scores = scores.ravel()
-        return scores if settings.output == "logits" else np.log(scores.clip(min=1e-12))
+        ends_in_softmax = scores.min() >= 0 and abs(scores.sum() - 1) < 1e-3
+        return np.log(scores.clip(min=1e-12)) if ends_in_softmax else scores
+
+
+def input_form(model: bytes) -> dict[str, object]:
+    """The settings that the network's own input fixes."""
+    try:
+        shape = onnx_session(model).get_inputs()[0].shape
+    except Exception as error:
+        raise UserError(f"not an ONNX network that can be run: {_cause(error)}") from None
+    if len(shape) != 4:
+        raise UserError(f"the network must take a batch of colour pictures, but takes {shape}")
+    form: dict[str, object] = {"layout": "nhwc" if shape[3] == 3 else "nchw"}
+    return form | ({"side_px": shape[2]} if isinstance(shape[2], int) else {})
+
+
+def _cause(error: Exception) -> str:
+    return " ".join(str(error).split())[:300]
