@@ -7,7 +7,8 @@ import pytest
 from hypothesis import settings
 
 # Whatever this machine has downloaded, servers under test find no encoder and fetch none.
-USERS_ENVIRONMENT = dict(os.environ)
+_USERS_HUB = Path(os.environ.get("HF_HOME", Path.home() / ".cache" / "huggingface"), "hub")
+os.environ.setdefault("TRAPLINE_USERS_HUB", os.environ.get("HF_HUB_CACHE", str(_USERS_HUB)))
 os.environ |= {"HF_HUB_CACHE": str(Path(__file__).parent / "no-cache"), "HF_HUB_OFFLINE": "1"}
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40)
@@ -46,6 +47,12 @@ def real_data():
     if not folder.is_dir():
         pytest.skip("the real data sets are absent; set TRAPLINE_DATA to their folder")
     return folder
+
+
+@pytest.fixture(scope="session")
+def users_hub_cache():
+    """Hugging Face's cache as it is outside the tests."""
+    return os.environ["TRAPLINE_USERS_HUB"]
 
 
 @pytest.fixture(scope="session")

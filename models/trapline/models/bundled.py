@@ -5,4 +5,6 @@ BUILDERS = {
     "moth-detector": "trapline.models.detector.bundled:moth_detector",
     "duct-detector": "trapline.models.duct.detector:duct_detector",
     "sticky-matcher": "trapline.models.matcher.bundled:sticky_matcher",
+    "insect-groups": "trapline.models.classifier.bundled.groups:insect_groups",
+    "moth-species": "trapline.models.classifier.bundled.species:moth_species",
 }

@@ -1,11 +1,16 @@
 """A trap whose insects are patches of colour, and an encoder and heads that know those colours."""
 
+import shutil
+import socket
+import threading
 import zlib
 from datetime import timedelta
 from itertools import count
 
 import numpy as np
 import pytest
+import uvicorn
+from playwright.sync_api import sync_playwright
 from sqlmodel import select
 
 from trapline.server.identify.models import Models
@@ -15,6 +20,7 @@ from trapline.server.records import save_records
 from trapline.server.sync.enrolment import enrol
 from trapline.server.tables import COUNTED, IndividualRow
 from trapline.server.traps import series_id_of, trap_named
+from trapline.server.web.gate import SESSION_COOKIE
 from trapline.shared.identification.classifier import Classifier
 from trapline.shared.identification.encoder import embedding_width, square
 from trapline.shared.identification.encoder_weights import SMALL
@@ -169,3 +175,34 @@ def decide(client):
 @pytest.fixture
 def undo(client):
     return lambda action: client.post(f"/api/review/actions/{action['id']}/undo").raise_for_status()
+
+
+@pytest.fixture
+def browse(app, client):
+    """Opens a path in Chromium, as the admin. A script's error fails the test."""
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("chromium is not on PATH")
+    listener = socket.create_server(("127.0.0.1", 0))
+    address = f"http://127.0.0.1:{listener.getsockname()[1]}"
+    web = uvicorn.Server(uvicorn.Config(app, log_level="warning"))
+    thread = threading.Thread(target=web.run, args=([listener],))
+    thread.start()
+    errors = []
+    try:
+        with sync_playwright() as playwright:
+            context = playwright.chromium.launch(executable_path=chromium).new_context()
+            context.set_default_timeout(120_000)
+            session = {"name": SESSION_COOKIE, "value": client.cookies[SESSION_COOKIE]}
+            context.add_cookies([session | {"url": address}])
+            page = context.new_page()
+            page.on("pageerror", lambda error: errors.append(error))
+
+            def go(path):
+                page.goto(address + path)
+                return page
+
+            yield go
+    finally:
+        web.should_exit = True
+        thread.join()
+    assert not errors

@@ -13,7 +13,7 @@ import numpy as np
 
 from trapline.shared.errors import UserError
 from trapline.shared.identification.encoder import MIN_CROP_PX, RECIPE, SIDE_PX, Encode, Encoder
-from trapline.shared.identification.encoder_weights import EncoderSpec, fetch_weights
+from trapline.shared.identification.encoder_weights import SMALL, EncoderSpec, fetch_weights
 from trapline.shared.vision.arrays import Floats, Image
 from trapline.shared.vision.picture import DamagedPhotoError, Picture
 
@@ -26,6 +26,12 @@ def open_encoder(
     """Downloads its weights, unless they are in `folder` or have been fetched before."""
     encoder = Encoder(spec, fetch_weights(spec, folder))
     return CachedEncoder(encoder, f"{spec.name} {RECIPE}", cache) if cache else encoder
+
+
+def public_data_encoder() -> Encode:
+    """For the bundled heads and their benchmarks, which share the cache TRAPLINE_EMBEDDINGS."""
+    cache = os.environ.get("TRAPLINE_EMBEDDINGS")
+    return open_encoder(SMALL, cache=Path(cache) if cache else None)
 
 
 def each_photo(

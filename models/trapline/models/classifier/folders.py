@@ -28,7 +28,7 @@ from trapline.shared.vision.picture import DamagedPhotoError
 
 COPIED_PER_LABEL = 20  # copies of more photos than this cost time and teach little
 
-Progress = Callable[[Iterable[Any], str, int], Iterable[Any]]
+Progress = Callable[[Iterable[Any], str, int | None], Iterable[Any]]
 Warn = Callable[[str], None]
 
 

@@ -28,7 +28,7 @@ def best_crops(server: Server, row: IndividualRow) -> list[Image]:
 
 def kept_embeddings(session: Session, ids: Collection[int], spec: EncoderSpec) -> dict[int, Floats]:
     query = select(Embedding.individual_id, Embedding.vector).where(
-        col(Embedding.individual_id).in_(ids), Embedding.encoder == _key(spec)
+        col(Embedding.individual_id).in_(ids), Embedding.encoder == key_of(spec)
     )
     return {one: np.frombuffer(vector, "<f2") for one, vector in session.exec(query)}
 
@@ -40,7 +40,7 @@ def embed_and_keep(
         return {}
     made = dict(zip(crops, embed(encode, list(crops.values())).astype("<f2"), strict=True))
     rows = [
-        {"individual_id": one, "encoder": _key(spec), "vector": vector.tobytes()}
+        {"individual_id": one, "encoder": key_of(spec), "vector": vector.tobytes()}
         for one, vector in made.items()
     ]
     with server.database.write() as session:
@@ -52,5 +52,5 @@ def lengths_mm(rows: Sequence[IndividualRow]) -> Floats:
     return np.array([row.length_mm or np.nan for row in rows])
 
 
-def _key(spec: EncoderSpec) -> str:
+def key_of(spec: EncoderSpec) -> str:
     return f"{spec.name} {RECIPE}"

@@ -17,7 +17,7 @@ SIDE_PX = 224
 PATCH_PX = 14
 GRID = SIDE_PX // PATCH_PX
 # Early layers keep the colour and texture of a wing, which the last has learnt to overlook.
-POOLED_LAYERS = (2, 4, 6, 9, 12)
+POOLED_LAYERS = (3, 5, 7, 9, 12)
 VIEWS = 3
 MIN_CROP_PX = 4  # a thrips on a phone's photo of a card is not much more
 

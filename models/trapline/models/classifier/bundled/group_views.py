@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from trapline.models.classifier.bundled.trap_crops import (
     annotated,
@@ -9,53 +10,64 @@ from trapline.models.classifier.bundled.trap_crops import (
     model_labelled,
     on_background,
 )
-from trapline.models.classifier.copies import poor_copy, random_for, training_views
+from trapline.models.classifier.copies import poor_copy, random_for, turned_copy
 from trapline.shared.identification.encoder import views_of
+from trapline.shared.identification.labels import DEBRIS
 from trapline.shared.vision.arrays import Image
 from trapline.shared.vision.picture import Picture
 
 WHITE_SCREEN = (222.0, 220.0, 222.0)
 CARDS = ((20.0, 200.0, 225.0), (50.0, 140.0, 100.0))
 
-# A label, the photo that it comes from, and the views of one sighting.
-GroupViews = tuple[str, str, list[Image]]
+
+class Sighting(NamedTuple):
+    label: str
+    source: str  # its photo or, as a screen's frames show the same moths, its site
+    views: list[Image]
+    real: bool = True  # not an altered copy
 
 
-def web_photos(data: Path) -> Iterator[GroupViews]:
+def web_photos(data: Path) -> Iterator[Sighting]:
     for index, path in enumerate(sorted(data.glob("insect-groups/*/*"))):
         photo, source = Picture.open(path).pixels(), path.relative_to(data).as_posix()
-        yield path.parent.name, source, views_of([photo])
+        yield Sighting(path.parent.name, source, views_of([photo]))
         if index % 3 == 0:
-            copy = poor_copy(photo, random_for(photo), (56, 128))
-            yield path.parent.name, source, views_of([copy])[:1]
+            yield _copy(path.parent.name, source, poor_copy(photo, random_for(photo), (56, 128)))
 
 
-def sheet_moths(data: Path) -> Iterator[GroupViews]:
+def sheet_moths(data: Path) -> Iterator[Sighting]:
     """One photo of each European moth, and some of them as if stuck to a card."""
     for index, folder in enumerate(sorted(p for p in data.glob("moth-species/*") if p.is_dir())):
         path = min(folder.iterdir())
         photo, source = Picture.open(path).pixels(), path.relative_to(data).as_posix()
-        for views in training_views(photo)[1:]:
-            yield "moth", source, views
+        yield Sighting("moth", source, views_of([photo]))
+        yield _copy("moth", source, turned_copy(photo, random_for(photo)))
         if index % 2:
             small = poor_copy(photo, random_for(photo), (56, 128))
-            yield "moth", source, views_of([on_background(small, CARDS[index // 2 % 2])])[:1]
+            yield _copy("moth", source, on_background(small, CARDS[index // 2 % 2]))
 
 
-def trap_crops(data: Path) -> Iterator[GroupViews]:
-    """Some are recoloured, lest the head learn that whatever is on white is a moth."""
-    boxes = [*model_labelled(data, "train"), *annotated(data, "moth-screen/train")]
-    for index, (box, crop) in enumerate(crops_of(data, boxes)):
-        if box.photo.startswith("moth-screen") and box.label != "debris":
-            yield box.label, box.photo, views_of([crop])
-            # On screens, whatever is large and no moth is scarce.
-            copies = 0 if max(crop.shape) < 70 else 1 if box.label == "moth" else 6
+def screen_crops(data: Path) -> Iterator[Sighting]:
+    boxes = [box for box in model_labelled(data, "train") if box.photo.startswith("moth-screen")]
+    for box, crop in crops_of(data, boxes + annotated(data, "moth-screen/train")):
+        site = box.photo[: len("moth-screen/train/") + 3]
+        yield Sighting(box.label, site, views_of([crop])[: 1 if box.label == DEBRIS else None])
+        if box.label != DEBRIS and max(crop.shape) >= 70:
             random = random_for(crop)
-            for _ in range(copies):
-                yield box.label, box.photo, views_of([poor_copy(crop, random, (56, 160))])[:1]
-            continue
-        yield box.label, box.photo, views_of([crop])[:1]
-        if box.label != "debris" and index % 4 == 0:
-            yield box.label, box.photo, views_of([on_background(crop, WHITE_SCREEN)])[1:]
+            for _ in range(1 if box.label == "moth" else 6):  # what is large and no moth is scarce
+                yield _copy(box.label, site, poor_copy(crop, random, (56, 160)))
+
+
+def card_crops(data: Path) -> Iterator[Sighting]:
+    """Some are recoloured, lest the head learn that whatever is on white is a moth."""
+    boxes = [box for box in model_labelled(data, "train") if box.photo.startswith("sticky")]
+    for index, (box, crop) in enumerate(crops_of(data, boxes)):
+        yield Sighting(box.label, box.photo, views_of([crop])[:1])
+        if box.label != DEBRIS and index % 4 == 0:
+            yield _copy(box.label, box.photo, on_background(crop, WHITE_SCREEN))
         elif box.photo.startswith("sticky-cards") and index % 6 == 0:
-            yield box.label, box.photo, views_of([on_background(crop, CARDS[1])])[1:]
+            yield _copy(box.label, box.photo, on_background(crop, CARDS[1]))
+
+
+def _copy(label: str, source: str, pixels: Image) -> Sighting:
+    return Sighting(label, source, views_of([pixels])[:1], real=False)
