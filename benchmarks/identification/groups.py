@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from trapline.cli.output import with_progress
+from trapline.models.classifier.bundled.group_views import site_of
 from trapline.models.classifier.bundled.groups import group_examples
 from trapline.models.classifier.bundled.trap_crops import annotated, crops_of, model_labelled
 from trapline.models.classifier.embedding import public_data_encoder
@@ -18,6 +19,7 @@ from trapline.shared.identification.calibration import cross_validate
 from trapline.shared.identification.classifier import GROUPS, Specimens, bundled
 from trapline.shared.identification.encoder import embed
 from trapline.shared.identification.encoder_weights import SMALL
+from trapline.shared.identification.fitting import fit_head
 from trapline.shared.identification.groups import GROUP_LABELS
 from trapline.shared.identification.labels import DEBRIS
 
@@ -38,7 +40,9 @@ def main() -> None:
     def answered(boxes):
         crops = list(crops_of(DATA, boxes, TRAP_MARGIN))
         embeddings = np.vstack([embed(encode, [[crop]]) for _, crop in crops])
-        answers = bundled(GROUPS).answers(Specimens(np.full(len(crops), np.nan), {SMALL: embeddings}))
+        answers = bundled(GROUPS).answers(
+            Specimens(np.full(len(crops), np.nan), {SMALL: embeddings})
+        )
         return [box.label for box, _ in crops], [answer.best.name for answer in answers], answers
 
     print("| | Balanced accuracy | Debris, or moths, right | The rest right |\n|---|---|---|---|")
@@ -51,12 +55,21 @@ def main() -> None:
     balanced("The same, as counted: debris only where confident", truth, dismissed, DEBRIS)
 
     names = [label.name for label in GROUP_LABELS]
-    held = cross_validate(group_examples(DATA, encode, with_progress), names)
+    examples = group_examples(DATA, encode, with_progress)
+    held = cross_validate(examples, names)
     truth, best = np.array(names)[held.truth], np.array(names)[held.evidence.argmax(axis=1)]
-    for what, folder in (("photos, cross-validated", GROUPS), ("screens, by site", "moth-screen")):
-        rows = np.array([example.group.startswith(folder) for example in held.examples])
-        rows &= truth != DEBRIS
-        balanced(f"Moth or not: {what}", truth[rows], best[rows], "moth")
+    web = np.array([example.group.startswith(GROUPS) for example in held.examples])
+    balanced("Moth or not: photos, cross-validated, one view each", truth[web], best[web], "moth")
+
+    crops = list(crops_of(DATA, annotated(DATA, "moth-screen/train")))
+    truth, best = [], []
+    for site in sorted({site_of(box.photo) for box, _ in crops}):
+        head = fit_head([example for example in examples if example.group != site], names)
+        own = [(box, crop) for box, crop in crops if site_of(box.photo) == site]
+        embeddings = embed(encode, [[crop] for _, crop in own])
+        truth += [box.label for box, _ in own]
+        best += [names[n] for n in head.evidence(embeddings, np.full(len(own), np.nan)).argmax(1)]
+    balanced("Moth or not: screens, each site left out in turn", truth, best, "moth")
     truth, best, _ = answered(annotated(DATA, "moth-screen/val"))
     balanced("Moth or not: the screens' val set", truth, best, "moth")
 

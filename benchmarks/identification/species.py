@@ -41,7 +41,9 @@ def main() -> None:
     encode = public_data_encoder()
     photos = moth_photos(DATA, encode, with_progress)
     with (DATA / MOTH_SPECIES / "photos.csv").open(newline="") as file:
-        listed = {DATA / MOTH_SPECIES / row["file"]: int(row["fold"]) for row in csv.DictReader(file)}
+        listed = {
+            DATA / MOTH_SPECIES / row["file"]: int(row["fold"]) for row in csv.DictReader(file)
+        }
     originals = photos.examples[: len(photos.paths)]
     folds = np.array([listed[path] for path in photos.paths])
     fold_of = {example.group: fold for example, fold in zip(originals, folds, strict=True)}

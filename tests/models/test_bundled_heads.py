@@ -33,7 +33,9 @@ def test_the_shipped_graphs_are_those_that_the_code_writes(int8):
 def test_every_european_moth_has_a_family():
     labels = bundled(MOTH_SPECIES).settings.labels
     assert len(labels) == 200
-    assert all(label.lineage["order"] == "Lepidoptera" and label.lineage["family"] for label in labels)
+    assert all(
+        label.lineage["order"] == "Lepidoptera" and label.lineage["family"] for label in labels
+    )
 
 
 def test_the_gpu_s_graph_agrees_with_the_cpu_s(weights, real_data, monkeypatch):
@@ -55,9 +57,13 @@ def test_classify_names_what_it_knows_and_nothing_else(trapline, weights, real_d
     panama = [box for box in annotated(real_data, "moth-screen/train") if "/01-2023" in box.photo]
     for number, (_, crop) in enumerate(crops_of(real_data, panama[:6], 0.12)):
         cv2.imwrite(str(tmp_path / f"panama {number}.png"), crop)
-    (tmp_path / "weevil.jpg").write_bytes(min((real_data / "insect-groups/weevil").iterdir()).read_bytes())
+    (tmp_path / "weevil.jpg").write_bytes(
+        min((real_data / "insect-groups/weevil").iterdir()).read_bytes()
+    )
 
-    done = trapline("classify", "--model", MOTH_SPECIES, tmp_path, "--encoder-folder", weights.parent)
+    done = trapline(
+        "classify", "--model", MOTH_SPECIES, tmp_path, "--encoder-folder", weights.parent
+    )
     rows = {row["file"][:-4]: row for row in csv.DictReader(done.stdout.splitlines())}
     assert len(rows) == 10, done.stderr
     named = {name: row["taxon"] for name, row in rows.items() if row["rank"] == "species"}

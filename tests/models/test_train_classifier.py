@@ -32,7 +32,9 @@ def views_seen(monkeypatch):
         seen.extend(views)
         kinds = [(view[112, 112] > 100).astype(int) for view in views]
         grains = [zlib.crc32(view.tobytes()) for view in views]
-        return np.array([noise(kind) + noise(grain) for kind, grain in zip(kinds, grains, strict=True)])
+        return np.array(
+            [noise(kind) + noise(grain) for kind, grain in zip(kinds, grains, strict=True)]
+        )
 
     monkeypatch.setattr(embedding, "fetch_weights", lambda *_: None)
     monkeypatch.setattr(embedding, "Encoder", lambda *_: encode)
@@ -44,7 +46,9 @@ def photograph(folder, kind, count):
     random = np.random.default_rng(zlib.crc32(str(folder.name).encode()))
     for number in range(count):
         pixels = np.array(COLOURS[kind]) + random.integers(0, 40, (20, 20, 1))
-        cv2.imwrite(str(folder / f"2026070{number % 4 + 1}230000-{number}.png"), pixels.astype("u1"))
+        cv2.imwrite(
+            str(folder / f"2026070{number % 4 + 1}230000-{number}.png"), pixels.astype("u1")
+        )
 
 
 def run(*arguments):

@@ -82,7 +82,9 @@ def test_probabilities_are_calibrated_and_strangers_are_not_named():
     evidence = evidence_for(trained.head, fresh)
     answers = LabelTree(labels).answers(evidence, trained.settings.calibrations)
     right = [answer.best.name == one.label for answer, one in zip(answers, fresh, strict=True)]
-    assert np.mean([answer.best_score for answer in answers]) == pytest.approx(np.mean(right), abs=0.05)
+    assert np.mean([answer.best_score for answer in answers]) == pytest.approx(
+        np.mean(right), abs=0.05
+    )
     assert np.mean([answer.named for answer in answers[:600]]) > 0.7
     assert np.mean([answer.named for answer in answers[600:]]) < 0.1
 

@@ -31,7 +31,8 @@ class Job:
 
 JOBS: list[Job] = [
     Job("alerts", "trapline.server.fleet.watch:make_step", pause_s=30),
-    Job("identify", "trapline.server.identify.resolve:make_step", pause_s=2),
+    Job("heads", "trapline.server.identify.retraining:make_step", pause_s=2),
+    Job("identify", "trapline.server.identify.worker:make_step", pause_s=2),
     Job("notices", "trapline.server.fleet.notices:make_step", pause_s=5),
     Job("import", "trapline.server.imports.worker:Worker", pause_s=2),
 ]

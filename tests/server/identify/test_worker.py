@@ -2,6 +2,7 @@ import huggingface_hub
 import pytest
 from msgspec.structs import replace
 
+from trapline.server.identify import grid
 from trapline.server.identify.download import download_wanted
 from trapline.server.identify.models import open_installed
 from trapline.shared.identification.encoder import VIEWS
@@ -101,4 +102,18 @@ def test_the_grid_sorts_by_doubt_and_by_likeness(site, client, decide):
     assert shown(like=1)[:3] == shown(sort="likeness")[:3] == ["fly"] * 3
     decide("confirm", [1, 3, 6])
     assert sorted(shown()) == [COMES, COMES, "stranger"]
+    assert shown(trap="wood", first="2026-06-01")[0] == "stranger"
+    assert shown(show="reviewed") == ["fly"] * 3
     assert shown(show="counted", taxon="Noctuidae") == [COMES] * 2
+
+
+def test_paging_reaches_every_individual_in_every_order(site, client, monkeypatch):
+    monkeypatch.setattr(grid, "PAGE_SIZE", 2)
+    monkeypatch.setattr(grid, "POOL", 4)
+    ids = site.catch(*["fly", COMES, "stranger"] * 3)
+    for filters in ({}, {"trap": "wood"}, {"sort": "likeness"}, {"sort": "newest"}):
+        pages = [
+            client.get("/api/review", params=filters | {"page": n}).json() for n in range(1, 6)
+        ]
+        assert [page["more"] for page in pages] == [True] * 4 + [False]
+        assert sorted(tile["id"] for page in pages for tile in page["tiles"]) == ids

@@ -13,13 +13,12 @@ TRAP_SIDE_PX = 128
 
 
 def training_views(photo: Image) -> list[list[Image]]:
-    """The views of the photo, of a small and turned copy, and one view each of two poor copies."""
+    """The views of the photo, of a small and turned copy, and one view of a poor copy."""
     random = random_for(photo)
     return [
         views_of([photo]),
         views_of([turned_copy(photo, random)]),
         views_of([poor_copy(photo, random)])[:1],
-        views_of([poor_copy(photo[:, ::-1], random)])[:1],
     ]
 
 

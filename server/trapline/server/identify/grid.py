@@ -1,32 +1,42 @@
 """Which individuals to show for review, and in what order."""
 
+from datetime import date
 from typing import Literal
 
 import numpy as np
+import sqlalchemy
 from pydantic import BaseModel, Field
-from sqlalchemy import ColumnElement, and_
+from sqlalchemy import ColumnElement, and_, case, func
 from sqlmodel import Session, col, select
 
 from trapline.server.identify.specimens import kept_embeddings
-from trapline.server.identify.tables import Identification, Piece
+from trapline.server.identify.tables import IS_DEBRIS, REVIEWED, Identification, Piece
 from trapline.server.selection import Selection
 from trapline.server.tables import COUNTED, IndividualRow, Trap
 from trapline.shared.errors import UserError
+from trapline.shared.identification.classifier import MOTH_SPECIES, bundled
 from trapline.shared.identification.encoder_weights import SMALL
-from trapline.shared.identification.head import unit
+from trapline.shared.identification.head import Head, unit
 from trapline.shared.identification.labels import DEBRIS
 from trapline.shared.vision.arrays import Floats
 
 PAGE_SIZE = 120
-LIKENESS_POOL = 3000  # the newest that match are compared; as they are named, older ones move up
+# Sorting a whole season would be slow, so this many are sorted at a time, the newest first.
+POOL = 25 * PAGE_SIZE
 
-_BY_PERSON = col(IndividualRow.identified_how) == "person"
-_IS_DEBRIS = col(IndividualRow.given_name) == DEBRIS
 _SHOWN: dict[str, ColumnElement[bool]] = {
-    "open": and_(COUNTED, ~_BY_PERSON, col(IndividualRow.reviewed_sex).is_(None)),
-    "reviewed": and_(COUNTED, _BY_PERSON | col(IndividualRow.reviewed_sex).is_not(None)),
+    "open": and_(
+        COUNTED,
+        col(IndividualRow.identified_how) != "person",
+        col(IndividualRow.reviewed_sex).is_(None),
+    ),
+    "reviewed": and_(COUNTED, REVIEWED),
     "counted": COUNTED,
-    "debris": and_(~col(IndividualRow.withdrawn), _IS_DEBRIS),
+    "debris": and_(
+        IS_DEBRIS,
+        ~col(IndividualRow.withdrawn),
+        col(IndividualRow.id).not_in(select(Piece.whole_id)),
+    ),
 }
 
 
@@ -40,7 +50,7 @@ class GridFilters(Selection):
 class Tile(BaseModel):
     id: int
     trap: str
-    day: str
+    day: date
     crop: str | None  # served at /images/{crop}
     name: str  # a taxon, "debris", or nothing yet
     score: float | None
@@ -60,63 +70,72 @@ class Grid(BaseModel):
 
 
 def grid(session: Session, filters: GridFilters) -> Grid:
-    query = select(IndividualRow.id).where(_SHOWN[filters.show])
-    only_ducts = filters.mode == "duct"
-    if filters.trap or filters.group:
-        traps = filters.traps(session)
-        only_ducts |= all(trap.mode == "duct" for trap in traps)
-        query = query.where(col(IndividualRow.trap_id).in_([trap.id for trap in traps]))
+    narrowing, only_ducts = _narrowing(session, filters)
+    query = select(IndividualRow.id).where(_SHOWN[filters.show], *narrowing)
     if filters.mode or not only_ducts:  # a duct's thousands would bury the rest
         mode = col(IndividualRow.mode)
         query = query.where(mode == filters.mode if filters.mode else mode != "duct")
-    if filters.first or filters.last:
-        query = query.where(filters.on_days(IndividualRow))
-    if taxa := filters.taxa(session):
-        query = query.where(col(IndividualRow.taxon).in_(taxa))
-    if filters.show == "debris":
-        query = query.where(col(IndividualRow.id).not_in(select(Piece.whole_id)))
-
+    newest = query.order_by(col(IndividualRow.first_seen if narrowing else IndividualRow.id).desc())
     start = (filters.page - 1) * PAGE_SIZE
-    newest = query.order_by(col(IndividualRow.id).desc())
-    if filters.like or filters.sort == "likeness":
-        pool = list(session.exec(newest.limit(LIKENESS_POOL)))
-        ids = _by_likeness(session, pool, filters.like)[start : start + PAGE_SIZE + 1]
+    doubt = col(Identification.best_score), col(Identification.individual_id)
+
+    if only_ducts or (filters.sort == "newest" and not filters.like):
+        ids = list(session.exec(newest.offset(start).limit(PAGE_SIZE + 1)))
+    elif (
+        filters.sort == "doubt"
+        and filters.show in ("open", "counted")
+        and not (narrowing or filters.like)
+    ):  # an index holds this order
+        doubtful = query.join(Identification).order_by(*doubt)
+        ids = list(session.exec(doubtful.offset(start).limit(PAGE_SIZE + 1)))
     else:
-        doubtful = query.join(Identification).order_by(
-            col(Identification.best_score), col(Identification.individual_id)
-        )
-        ordered = doubtful if filters.sort == "doubt" and not only_ducts else newest
-        ids = list(session.exec(ordered.offset(start).limit(PAGE_SIZE + 1)))
+        found = list(session.exec(newest.offset(start - start % POOL).limit(POOL + 1)))
+        pool, beyond = found[:POOL], found[POOL:]
+        if filters.like or filters.sort == "likeness":
+            pool = _by_likeness(session, pool, filters.like)
+        else:
+            score_of = dict(session.exec(select(*doubt[::-1]).where(doubt[1].in_(pool))).all())
+            pool.sort(key=lambda one: score_of.get(one, 0))
+        ids = (pool + beyond)[start % POOL :]
     return Grid(tiles=tiles(session, ids[:PAGE_SIZE]), more=len(ids) > PAGE_SIZE)
 
 
+def _narrowing(session: Session, filters: GridFilters) -> tuple[list[ColumnElement[bool]], bool]:
+    """The conditions on traps, days and taxon, and whether only ducts are asked for."""
+    conditions: list[ColumnElement[bool]] = []
+    only_ducts = filters.mode == "duct"
+    if filters.first or filters.last:
+        conditions.append(filters.on_days(IndividualRow))
+    if filters.trap or filters.group or conditions:  # days are indexed by trap
+        traps = filters.traps(session)
+        only_ducts |= all(trap.mode == "duct" for trap in traps)
+        conditions.append(col(IndividualRow.trap_id).in_([trap.id for trap in traps]))
+    if taxa := filters.taxa(session):
+        conditions.append(col(IndividualRow.taxon).in_(taxa))
+    return conditions, only_ducts
+
+
 def tiles(session: Session, ids: list[int]) -> list[Tile]:
-    query = (
-        select(IndividualRow, Trap.name, Identification)
-        .join(Trap)
-        .outerjoin(Identification)
-        .where(col(IndividualRow.id).in_(ids))
-        .execution_options(populate_existing=True)
-    )
-    found = {
-        row.id: Tile(
-            id=row.id,
-            trap=trap,
-            day=row.day.isoformat(),
-            crop=row.crop_sha256,
-            name=DEBRIS if row.given_name == DEBRIS else row.taxon,
-            score=row.taxon_score,
-            named_by=row.identified_by,
-            by_person=row.identified_how == "person",
-            guess=model.best if model else "",
-            guess_score=model.best_score if model else 0,
-            length_mm=row.length_mm,
-            sex=row.reviewed_sex or row.sex,
-            sexed_by_person=row.reviewed_sex is not None,
-            counted=not (row.withdrawn or row.dismissed),
-        )
-        for row, trap, model in session.exec(query)
+    row = IndividualRow
+    columns = {
+        "id": col(row.id),
+        "trap": col(Trap.name),
+        "day": col(row.day),
+        "crop": col(row.crop_sha256),
+        "name": case((col(row.given_name) == DEBRIS, DEBRIS), else_=col(row.taxon)),
+        "score": col(row.taxon_score),
+        "named_by": col(row.identified_by),
+        "by_person": col(row.identified_how) == "person",
+        "guess": func.coalesce(Identification.best, ""),
+        "guess_score": func.coalesce(Identification.best_score, 0.0),
+        "length_mm": col(row.length_mm),
+        "sex": func.coalesce(row.reviewed_sex, row.sex),
+        "sexed_by_person": col(row.reviewed_sex).is_not(None),
+        "counted": COUNTED,
     }
+    query = sqlalchemy.select(*(column.label(name) for name, column in columns.items()))
+    query = query.select_from(row).join(Trap).outerjoin(Identification).where(col(row.id).in_(ids))
+    found = {cells["id"]: Tile(**cells) for cells in session.execute(query).mappings()}
     return [found[one] for one in ids if one in found]
 
 
@@ -128,7 +147,10 @@ def _by_likeness(session: Session, pool: list[int], like: int | None) -> list[in
     if not kept:
         return pool
     ids = list(kept)
-    points = _comparable(np.array(list(kept.values()), np.float32))
+    points = _comparable(
+        session.get_one(IndividualRow, like or ids[0]).mode,
+        np.array(list(kept.values()), np.float32),
+    )
     if like:
         model = points[ids.index(like)]
     else:
@@ -140,5 +162,8 @@ def _by_likeness(session: Session, pool: list[int], like: int | None) -> list[in
     return [one for one in alike if one in shown] + [one for one in pool if one not in kept]
 
 
-def _comparable(embeddings: Floats) -> Floats:
+def _comparable(mode: str, embeddings: Floats) -> Floats:
+    """The species head has learnt to overlook a moth's pose and background."""
+    if mode == "moth" and isinstance(head := bundled(MOTH_SPECIES).model, Head):
+        return head.project(embeddings)
     return unit((embeddings - embeddings.mean(axis=0)) / (embeddings.std(axis=0) + 1e-4))

@@ -9,16 +9,11 @@ from trapline.server.context import Server
 from trapline.server.identify.anchors import reattach
 from trapline.server.identify.settle import settle
 from trapline.server.identify.tables import UNRESOLVED, Identification
-from trapline.server.jobs import Step
 from trapline.server.tables import IndividualRow
 
 BATCH = 1000
 # An individual is embedded only once, so one that is still in view gets time to show its best.
 SETTLING = timedelta(minutes=10)
-
-
-def make_step(server: Server) -> Step:
-    return lambda: resolve_batch(server)
 
 
 def resolve_changed(server: Server) -> int:

@@ -9,7 +9,7 @@ from trapline.server.identify.tables import UNRESOLVED, Download, Identification
 from trapline.server.tables import IndividualRow
 from trapline.shared.identification.encoder_weights import SMALL, EncoderSpec, find_weights
 
-MOST_COUNTED = 20_000  # beyond this, counting them would slow every page that says so
+MOST_COUNTED = 1000  # beyond this, counting them would slow every page that says so
 
 
 class EncoderStatus(BaseModel):

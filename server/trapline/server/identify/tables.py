@@ -3,21 +3,26 @@
 from datetime import date, datetime
 from typing import Any
 
-from sqlalchemy import JSON, Index, text
+from sqlalchemy import JSON, Index, TextClause, text
 from sqlmodel import Field, SQLModel, col
 
 from trapline.server.tables import BIG_ID, IndividualRow
 from trapline.shared.records import Box
 
-# New or changed since decisions were last laid on it. A duct's passages never change, and have no
-# model. Spelt out, since SQLite uses a partial index only for a query with the same words.
-UNRESOLVED = text("resolved_revision <> revision AND mode <> 'duct'")
-Index(
-    "ix_individual_unresolved",
-    col(IndividualRow.id),
-    sqlite_where=UNRESOLVED,
-    postgresql_where=UNRESOLVED,
-)
+
+def _indexed(name: str, condition: str) -> TextClause:
+    """Spelt out, since SQLite uses a partial index only for a query with the same words."""
+    where = text(condition)
+    Index(
+        f"ix_individual_{name}", col(IndividualRow.id), sqlite_where=where, postgresql_where=where
+    )
+    return where
+
+
+# New or changed since decisions were last laid on it. A duct's passages never change.
+UNRESOLVED = _indexed("unresolved", "resolved_revision <> revision AND mode <> 'duct'")
+REVIEWED = _indexed("reviewed", "(identified_how = 'person' OR reviewed_sex IS NOT NULL)")
+IS_DEBRIS = _indexed("debris", "given_name = 'debris'")
 
 
 def _individual(**options: Any) -> Any:

@@ -16,6 +16,7 @@ MIN_DIRECTIONS, MAX_DIRECTIONS = 128, 512
 EXAMPLES_PER_PROTOTYPE = 50
 MAX_PROTOTYPES = 8
 _HANDICAP, _LOOK_ALIKES = 0.3, 3
+_MIN_HANDICAPPED = 20  # among fewer labels, the nearest three are no look-alikes
 _MIN_LOG_SPREAD = 0.15  # no kind's measured lengths agree better than this
 _MIN_LENGTHS = 5
 
@@ -112,6 +113,8 @@ def _looks(points: Floats) -> Integers:
 
 
 def _handicaps(prototypes: Floats, starts: Integers) -> Floats:
+    if len(starts) < _MIN_HANDICAPPED:
+        return np.zeros(len(starts), np.float32)
     alike = np.maximum.reduceat(np.maximum.reduceat(prototypes @ prototypes.T, starts), starts, 1)
     nearest = np.sort(alike, axis=1)[:, -1 - _LOOK_ALIKES : -1]  # the last is itself
     handicaps: Floats = _HANDICAP * (nearest.mean(axis=1) - nearest.mean())

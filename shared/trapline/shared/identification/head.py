@@ -24,10 +24,13 @@ class Head:
     handicap: Floats  # of each label: one with look-alikes is near to much that it is not
     log_length: Floats  # labels × (mean, spread) of ln mm; NaN where sizes were not known
 
+    def project(self, embeddings: Floats) -> Floats:
+        """Unit vectors in which likeness means the same kind."""
+        return unit((embeddings.astype(np.float32) - self.centre) / self.spread @ self.projection)
+
     def evidence(self, embeddings: Floats, lengths_mm: Floats) -> Floats:
         """Individuals × labels. A length of NaN counts neither way."""
-        standard = (embeddings.astype(np.float32) - self.centre) / self.spread
-        cosines = unit(standard @ self.projection) @ self.prototypes.T
+        cosines = self.project(embeddings) @ self.prototypes.T
         evidence: Floats = (
             np.maximum.reduceat(cosines, self.first_prototype, axis=1) - self.handicap
         )

@@ -30,7 +30,7 @@ class Sighting(NamedTuple):
 def web_photos(data: Path) -> Iterator[Sighting]:
     for index, path in enumerate(sorted(data.glob("insect-groups/*/*"))):
         photo, source = Picture.open(path).pixels(), path.relative_to(data).as_posix()
-        yield Sighting(path.parent.name, source, views_of([photo]))
+        yield Sighting(path.parent.name, source, views_of([photo])[:1])
         if index % 3 == 0:
             yield _copy(path.parent.name, source, poor_copy(photo, random_for(photo), (56, 128)))
 
@@ -50,12 +50,17 @@ def sheet_moths(data: Path) -> Iterator[Sighting]:
 def screen_crops(data: Path) -> Iterator[Sighting]:
     boxes = [box for box in model_labelled(data, "train") if box.photo.startswith("moth-screen")]
     for box, crop in crops_of(data, boxes + annotated(data, "moth-screen/train")):
-        site = box.photo[: len("moth-screen/train/") + 3]
+        site = site_of(box.photo)
         yield Sighting(box.label, site, views_of([crop])[: 1 if box.label == DEBRIS else None])
         if box.label != DEBRIS and max(crop.shape) >= 70:
             random = random_for(crop)
             for _ in range(1 if box.label == "moth" else 6):  # what is large and no moth is scarce
                 yield _copy(box.label, site, poor_copy(crop, random, (56, 160)))
+
+
+def site_of(screen_photo: str) -> str:
+    """Each site's file names start in their own way."""
+    return screen_photo[: len("moth-screen/train/") + 3]
 
 
 def card_crops(data: Path) -> Iterator[Sighting]:

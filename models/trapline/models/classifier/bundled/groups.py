@@ -5,7 +5,12 @@ from itertools import chain
 from pathlib import Path
 
 from trapline.models.classifier.bundled import species
-from trapline.models.classifier.bundled.group_views import card_crops, screen_crops, sheet_moths, web_photos
+from trapline.models.classifier.bundled.group_views import (
+    card_crops,
+    screen_crops,
+    sheet_moths,
+    web_photos,
+)
 from trapline.models.classifier.embedding import public_data_encoder
 from trapline.models.classifier.folders import Progress
 from trapline.models.public_sets import STICKY_PI_CREDIT

@@ -10,7 +10,7 @@ from sqlmodel import col, select
 from trapline.server.identify import heads
 from trapline.server.identify.download import ask_for
 from trapline.server.identify.retraining import Report
-from trapline.server.identify.status import EncoderStatus, encoder_status, queued
+from trapline.server.identify.status import MOST_COUNTED, EncoderStatus, encoder_status, queued
 from trapline.server.identify.tables import ChecklistRow, HeadRow, TrapStages
 from trapline.server.tables import Trap
 from trapline.server.traps import trap_named
@@ -45,7 +45,7 @@ class OwnHead(BaseModel, from_attributes=True):
 
 
 class Overview(BaseModel):
-    queued: int
+    queued: int = Field(description=f"Counted up to {MOST_COUNTED}")
     encoders: list[EncoderStatus]
     heads: list[OwnHead]  # newest first
     checklists: dict[str, str | None]  # by trap

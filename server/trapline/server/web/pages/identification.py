@@ -4,6 +4,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Depends, Form, Request, Response
 
+from trapline.server.identify.status import MOST_COUNTED
 from trapline.server.identify.tables import HeadRow
 from trapline.server.web.api import identification as api
 from trapline.server.web.dependencies import Admin, Db, Id, Reviewer, TheServer
@@ -16,7 +17,9 @@ router = APIRouter(prefix=PATH)
 
 @router.get("")
 def identification_page(request: Request, server: TheServer, db: Db) -> Response:
-    return render(request, "identification.html", overview=api.overview(server, db))
+    return render(
+        request, "identification.html", overview=api.overview(server, db), most_counted=MOST_COUNTED
+    )
 
 
 @router.post("/encoder")
