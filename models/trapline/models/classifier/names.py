@@ -60,7 +60,7 @@ def _species(name: str, species: list[str], known: Taxonomy) -> Label:
     accepted = [taxon for one in species if (taxon := known.find(one))]
     kin = known.find(genus) or next(iter(accepted), None)
     above = Label.of(kin).lineage if kin else {}
-    lineage = {rank: taxon for rank, taxon in above.items() if rank != "species"}
+    lineage: dict[Rank, str] = {rank: taxon for rank, taxon in above.items() if rank != "species"}
     lineage["genus"] = genus
     if len(species) == 1:
         lineage["species"] = species[0]

@@ -10,7 +10,7 @@ from trapline.shared.identification.labels import Calibration, LabelTree
 from trapline.shared.vision.arrays import Floats, Integers
 
 FOLDS = 5
-UNKNOWN_SHARE = 0.1  # of the insects that a head meets, taken to be none of its labels
+UNKNOWN_SHARE = 0.07  # of the insects that a head meets, taken to be none of its labels
 # Whatever is less like its label than nearly all known examples are is taken to be unknown. With
 # few labels this is the only guard, since they cannot stand in for the rest of the world.
 _LEAST_KNOWN_QUANTILE = 0.01
