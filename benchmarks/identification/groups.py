@@ -23,7 +23,9 @@ from trapline.shared.identification.fitting import fit_head
 from trapline.shared.identification.groups import GROUP_LABELS
 from trapline.shared.identification.labels import DEBRIS
 
-DATA = Path(os.environ.get("TRAPLINE_DATA", Path(__file__).resolve().parents[3] / "shared" / "data"))
+DATA = Path(
+    os.environ.get("TRAPLINE_DATA", Path(__file__).resolve().parents[3] / "shared" / "data")
+)
 TRAP_MARGIN = 0.12
 
 

@@ -25,7 +25,9 @@ from trapline.shared.identification.fitting import fit_head
 from trapline.shared.identification.training import train
 from trapline.shared.vision.picture import Picture
 
-DATA = Path(os.environ.get("TRAPLINE_DATA", Path(__file__).resolve().parents[3] / "shared" / "data"))
+DATA = Path(
+    os.environ.get("TRAPLINE_DATA", Path(__file__).resolve().parents[3] / "shared" / "data")
+)
 LEFT_OUT = 5  # in each fold, another fifth of the species
 
 

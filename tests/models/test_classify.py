@@ -36,7 +36,7 @@ def network(tmp_path):
 def test_an_own_network_is_bundled_and_answers_as_deep_as_is_confident(trapline, network, tmp_path):
     photos = tmp_path / "photos"
     photos.mkdir()
-    for name, bgr in {"red": (0, 0, 255), "yellow": (0, 250, 255), "blue": (255, 0, 0)}.items():
+    for name, bgr in {"red": (0, 0, 255), "yellow": (0, 235, 255), "blue": (255, 0, 0)}.items():
         cv2.imwrite(str(photos / f"{name}.png"), np.full((9, 12, 3), bgr, np.uint8))
     (photos / "empty.jpg").touch()
     (tmp_path / "site.csv").write_text("Noctua comes")

@@ -133,7 +133,7 @@ def tiles(session: Session, ids: list[int]) -> list[Tile]:
         "sexed_by_person": col(row.reviewed_sex).is_not(None),
         "counted": COUNTED,
     }
-    query: sqlalchemy.Select[Any] = sqlalchemy.select(*(column.label(name) for name, column in columns.items()))
+    query: Any = sqlalchemy.select(*(column.label(name) for name, column in columns.items()))
     query = query.select_from(row).join(Trap).outerjoin(Identification).where(col(row.id).in_(ids))
     found = {cells["id"]: Tile(**cells) for cells in session.execute(query).mappings()}
     return [found[one] for one in ids if one in found]
