@@ -60,6 +60,9 @@ class SexNetwork(nn.Sequential):
             unit.fold()
         return self
 
+    def even_out(self, _batch: torch.Tensor) -> None:
+        """Trained from nothing under batch norms, its channels already have like ranges."""
+
 
 def train_sex(
     crops: Sequence[SexedCrop], steps: int, terms: str, out: Path, progress: Progress
@@ -72,7 +75,7 @@ def train_sex(
     fitted = [crop for crop in crops if crop.cricket not in held]
     network = _fit(fitted, steps, random, progress)
     samples = (fitted[i] for i in random.integers(len(fitted), size=_CALIBRATION_CROPS))
-    operations = quantize(network, (_varied(crop.portrait, random) for crop in samples))
+    operations = quantize(network, [_varied(crop.portrait, random) for crop in samples])
     files = {ONNX_FILE: onnx_file(operations), TFLITE_FILE: tflite_file(operations)}
 
     model, rows = SexModel(OnnxNetwork(files[ONNX_FILE])), []
