@@ -29,8 +29,8 @@ from trapline.device.clock import SimulatedClock
 from trapline.device.firmware import Firmware
 from trapline.device.hardware.board import board_for
 from trapline.device.hardware.guarded_camera import GuardedCamera
+from trapline.device.health.watchdog import Watchdog
 from trapline.device.store.store import Store
-from trapline.device.watchdog import Watchdog
 from trapline.shared.health import Gap, Health
 from trapline.shared.records import Capture, Individual
 from trapline.shared.settings.trap import load_trap_settings

@@ -5,10 +5,10 @@ from datetime import UTC, datetime, timedelta
 import numpy as np
 import pytest
 
+from trapline.device.capture.pump import Pump, Steady
 from trapline.device.clock import SimulatedClock, SystemClock
 from trapline.device.firmware import Firmware
 from trapline.device.hardware.camera import Shot
-from trapline.device.routines.pump import Pump, Steady
 from trapline.device.store.store import Store
 from trapline.shared.records import Capture, Individual
 from trapline.shared.vision.picture import Picture

@@ -6,9 +6,9 @@ from datetime import UTC, datetime
 import numpy as np
 import pytest
 
+from trapline.device.capture.focus import sharpest_step
 from trapline.device.clock import SimulatedClock, SystemClock
 from trapline.device.firmware import Firmware
-from trapline.device.focus import sharpest_step
 from trapline.device.hardware.camera import Lock
 from trapline.device.hardware.errors import HardwareError
 from trapline.device.hardware.fitting import fit, with_wiring

@@ -14,8 +14,8 @@ from sqlmodel import select
 
 from trapline.cli.flash.software import own_wheel
 from trapline.device import firmware
-from trapline.device.releases import Releases
 from trapline.device.sync.link import Link, Outcome
+from trapline.device.updates.releases import Releases
 from trapline.server.context import Server
 from trapline.server.serving import Part, serving
 from trapline.server.sync import orders

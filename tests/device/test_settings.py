@@ -6,7 +6,7 @@ import tomlkit
 from hypothesis import given
 from hypothesis import strategies as st
 
-from trapline.device.keeper import Keeper
+from trapline.device.updates.keeper import Keeper
 from trapline.shared.errors import UserError
 from trapline.shared.settings.base import Section
 from trapline.shared.settings.trap import TrapSettings, load_trap_settings, overlaid

@@ -8,11 +8,11 @@ import cv2
 import numpy as np
 import pytest
 
-from trapline.device import premises
 from trapline.device.hardware.errors import HardwareError
 from trapline.device.hardware.sensors import KernelSensors
+from trapline.device.health.watchdog import Watchdog
+from trapline.device.store import premises
 from trapline.device.store.store import Store
-from trapline.device.watchdog import Watchdog
 from trapline.shared.errors import UserError
 from trapline.shared.health import Gap, Health
 from trapline.shared.pipeline import Pipeline

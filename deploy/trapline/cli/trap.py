@@ -108,7 +108,7 @@ def schedule(
     ] = None,
 ) -> None:
     """Print a trap's capture times, in UTC."""
-    from trapline.device.keeper import Keeper
+    from trapline.device.updates.keeper import Keeper
 
     settings = Keeper(config, data or _beside(config)).read(config)
     zone = settings.site.zone
@@ -139,8 +139,8 @@ def _firmware(
 ) -> "Firmware":
     from trapline.device.clock import SystemClock
     from trapline.device.firmware import Firmware
-    from trapline.device.releases import Releases
-    from trapline.device.watchdog import Watchdog
+    from trapline.device.health.watchdog import Watchdog
+    from trapline.device.updates.releases import Releases
 
     data = data or _beside(config)
     release = os.environ.get("TRAPLINE_RELEASE")  # set by the launcher on a Pi

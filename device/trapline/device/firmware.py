@@ -7,21 +7,21 @@ from datetime import datetime
 from pathlib import Path
 
 from trapline.device.clock import Clock
-from trapline.device.courier import Courier
-from trapline.device.faults import Faults
 from trapline.device.hardware.board import Board, board_for
 from trapline.device.hardware.button import Button
 from trapline.device.hardware.errors import HardwareError
-from trapline.device.hotspot import close_hotspot
-from trapline.device.keeper import Keeper
-from trapline.device.orders import Orders
+from trapline.device.health.faults import Faults
+from trapline.device.health.watchdog import Watchdog
 from trapline.device.parts import Parts, assemble
-from trapline.device.premises import own_store
-from trapline.device.releases import Releases
+from trapline.device.setup.hotspot import close_hotspot
 from trapline.device.station import Ending, Signals, Station
+from trapline.device.store.premises import own_store
 from trapline.device.store.store import Store
-from trapline.device.timesetting import follow_system_clock
-from trapline.device.watchdog import Watchdog
+from trapline.device.sync.courier import Courier
+from trapline.device.timing.timesetting import follow_system_clock
+from trapline.device.updates.keeper import Keeper
+from trapline.device.updates.orders import Orders
+from trapline.device.updates.releases import Releases
 from trapline.shared.errors import UserError
 from trapline.shared.health import GapReason
 from trapline.shared.settings.trap import TrapSettings

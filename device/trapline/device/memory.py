@@ -5,10 +5,10 @@ from datetime import datetime
 import msgspec
 from msgspec import Struct, field
 
-from trapline.device.ledger import LedgerState
-from trapline.device.photographer import Metering
+from trapline.device.capture.photographer import Metering
 from trapline.device.store.store import Store
-from trapline.device.timekeeper import TimeState
+from trapline.device.timing.ledger import LedgerState
+from trapline.device.timing.timekeeper import TimeState
 
 KEY = "station-1"  # the number is the format's
 

@@ -4,15 +4,15 @@ from dataclasses import dataclass
 from datetime import timedelta
 from pathlib import Path
 
+from trapline.device.capture.photographer import Photographer
 from trapline.device.clock import Clock
-from trapline.device.faults import Faults
 from trapline.device.hardware.board import Board
-from trapline.device.ledger import Ledger
+from trapline.device.health.faults import Faults
 from trapline.device.memory import Memory, recall
-from trapline.device.photographer import Photographer
-from trapline.device.recorder import Recorder
+from trapline.device.recording.recorder import Recorder
 from trapline.device.store.store import Store
-from trapline.device.timekeeper import Timekeeper
+from trapline.device.timing.ledger import Ledger
+from trapline.device.timing.timekeeper import Timekeeper
 from trapline.shared.settings.schedule import parse_duration
 from trapline.shared.settings.trap import TrapSettings
 

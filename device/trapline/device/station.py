@@ -8,21 +8,21 @@ from datetime import datetime, timedelta
 from threading import Event
 from typing import TYPE_CHECKING, Literal
 
-from trapline.device.courier import CALL_S, Courier
+from trapline.device.capture.routine import routine_for
 from trapline.device.hardware.button import Gesture
-from trapline.device.orders import Change, Orders, new_card
+from trapline.device.health.reporter import HEARTBEAT, Reporter
+from trapline.device.health.revival import Revival
+from trapline.device.health.watchdog import Watchdog
 from trapline.device.parts import Parts
 from trapline.device.power import Power, Sleep
-from trapline.device.reporter import HEARTBEAT, Reporter
-from trapline.device.revival import Revival
-from trapline.device.routines.routine import routine_for
-from trapline.device.timesetting import follow_system_clock, take_time
-from trapline.device.watchdog import Watchdog
+from trapline.device.sync.courier import CALL_S, Courier
+from trapline.device.timing.timesetting import follow_system_clock, take_time
+from trapline.device.updates.orders import Change, Orders, new_card
 from trapline.shared.errors import UserError
 from trapline.shared.health import GapReason
 
 if TYPE_CHECKING:
-    from trapline.device.timetable import Timetable
+    from trapline.device.timing.timetable import Timetable
 
 Ending = Change | Literal["stopped", "halted", "setup"]
 
@@ -228,7 +228,7 @@ class Station:
     def _next_work(self, now: datetime) -> datetime:
         if self._timetable is None:
             # A trap that wakes for one capture never pays for this import.
-            from trapline.device.timetable import Timetable
+            from trapline.device.timing.timetable import Timetable
 
             self._timetable = Timetable(self._parts.ledger, self._parts.warm_up, HEARTBEAT)
         return self._timetable.next_work(now)

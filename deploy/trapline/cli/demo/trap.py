@@ -9,10 +9,10 @@ from typing import Any
 import tomlkit
 
 from trapline.device.clock import SimulatedClock
-from trapline.device.courier import CALL_S
 from trapline.device.firmware import Firmware
-from trapline.device.reporter import HEARTBEAT
+from trapline.device.health.reporter import HEARTBEAT
 from trapline.device.store.store import Store
+from trapline.device.sync.courier import CALL_S
 from trapline.device.sync.link import Link
 from trapline.shared.errors import UserError
 from trapline.shared.files import write_atomically

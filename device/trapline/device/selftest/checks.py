@@ -8,7 +8,7 @@ from trapline.device.parts import Parts
 from trapline.device.selftest.counting import check_counting
 from trapline.device.selftest.finding import Finding
 from trapline.device.selftest.optics import check_camera, check_lights
-from trapline.device.timesetting import follow_system_clock, take_time
+from trapline.device.timing.timesetting import follow_system_clock, take_time
 from trapline.shared.errors import UserError
 from trapline.shared.files import write_atomically
 from trapline.shared.sync.credentials import Credentials

@@ -10,11 +10,11 @@ import cv2
 import numpy as np
 from msgspec.structs import replace
 
+from trapline.device.capture.pump import Steady
 from trapline.device.clock import Clock
 from trapline.device.hardware.board import Board
 from trapline.device.hardware.camera import FILM_PERIOD_S, GLIMPSE_WIDTH_PX, Lock
 from trapline.device.hardware.lights import LIGHT_NAMES
-from trapline.device.routines.pump import Steady
 from trapline.device.selftest.finding import Finding
 from trapline.shared.errors import UserError
 from trapline.shared.settings.trap import TrapSettings

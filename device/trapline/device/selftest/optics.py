@@ -1,6 +1,6 @@
 """Tests of the camera and the lights."""
 
-from trapline.device.focus import sharpness
+from trapline.device.capture.focus import sharpness
 from trapline.device.hardware.lights import LightName
 from trapline.device.parts import Parts
 from trapline.device.selftest.finding import Finding

@@ -8,13 +8,13 @@ import msgspec
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
-from trapline.device.focus import sharpness, sweep
-from trapline.device.keeper import Keeper
-from trapline.device.orders import new_card
+from trapline.device.capture.focus import sharpness, sweep
 from trapline.device.parts import Parts
 from trapline.device.selftest.checks import check_trap
 from trapline.device.selftest.finding import Finding
-from trapline.device.timesetting import take_time
+from trapline.device.timing.timesetting import take_time
+from trapline.device.updates.keeper import Keeper
+from trapline.device.updates.orders import new_card
 from trapline.shared.errors import UserError
 from trapline.shared.settings.trap import Table
 

@@ -4,16 +4,16 @@ import logging
 from contextlib import ExitStack, closing
 from pathlib import Path
 
-from trapline.device.courier import Courier
 from trapline.device.hardware.errors import HardwareError
-from trapline.device.hotspot import close_hotspot, open_hotspot
-from trapline.device.keeper import Keeper
+from trapline.device.health.watchdog import Watchdog
 from trapline.device.parts import Parts
 from trapline.device.selftest.finding import Finding
 from trapline.device.setup.actions import Actions
+from trapline.device.setup.hotspot import close_hotspot, open_hotspot
 from trapline.device.setup.server import SetupServer
 from trapline.device.station import Signals
-from trapline.device.watchdog import Watchdog
+from trapline.device.sync.courier import Courier
+from trapline.device.updates.keeper import Keeper
 
 PORT, _SECURE_PORT = 8080, 8443
 _CERTIFICATE = Path("/etc/trapline/setup-page.pem")  # made by the installer

@@ -1,4 +1,4 @@
-"""Software updates, each unpacked beside the others. deploy/pi/trapline chooses which one starts.
+"""Software updates, unpacked side by side. deploy/pi/launcher.sh chooses which one starts.
 
 `current` links to the release that has proved itself, and `trial` to one that is being tried. With
 neither, the software that was installed from the card runs.

@@ -2,10 +2,10 @@
 
 import threading
 
+from trapline.device.capture.pump import Filmed, Pump, Steady
 from trapline.device.hardware.camera import Shot
 from trapline.device.hardware.errors import HardwareError
 from trapline.device.parts import Parts
-from trapline.device.routines.pump import Filmed, Pump, Steady
 from trapline.shared.errors import UserError
 from trapline.shared.frames import Frame
 

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 
 from trapline.device.hardware.errors import HardwareError
 from trapline.device.parts import Parts
-from trapline.device.timekeeper import Correction
+from trapline.device.timing.timekeeper import Correction
 from trapline.shared.records import TimeSource
 
 _WORTH_SETTING = timedelta(seconds=2)

@@ -10,7 +10,7 @@ from apscheduler.triggers.base import BaseTrigger
 from apscheduler.triggers.combining import OrTrigger
 from apscheduler.triggers.interval import IntervalTrigger
 
-from trapline.device.ledger import Ledger
+from trapline.device.timing.ledger import Ledger
 from trapline.shared.schedule import Schedule
 
 _LONG_AGO = datetime(2000, 1, 1, tzinfo=UTC)

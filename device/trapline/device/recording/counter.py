@@ -7,7 +7,7 @@ from functools import partial
 
 import msgspec
 
-from trapline.device.faults import Faults
+from trapline.device.health.faults import Faults
 from trapline.device.memory import Memory
 from trapline.device.store.store import Store
 from trapline.shared.errors import UserError

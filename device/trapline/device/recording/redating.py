@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from msgspec.structs import replace
 
-from trapline.device.timekeeper import Correction
+from trapline.device.timing.timekeeper import Correction
 from trapline.shared.health import Health, Setup
 from trapline.shared.records import Capture, Individual
 

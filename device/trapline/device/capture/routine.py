@@ -20,14 +20,14 @@ class Routine(Protocol):
 
 def routine_for(parts: Parts, *, capture_now: bool) -> Routine:
     if parts.settings.camera.folder is not None:
-        from trapline.device.routines.replay import Replay
+        from trapline.device.capture.replay import Replay
 
         return Replay(parts, parts.settings.camera.folder)
     if parts.settings.mode == "duct":
-        from trapline.device.routines.film import Film
+        from trapline.device.capture.film import Film
 
         return Film(parts)
-    from trapline.device.routines.stills import Stills
+    from trapline.device.capture.stills import Stills
 
     timed = parts.settings.power.between_captures == "timer"
     newly_woken = parts.memory.captured_in_boot != parts.clock.boot_id()

@@ -2,7 +2,7 @@
 
 from datetime import datetime, timedelta
 
-from trapline.device.motion import MotionWatch
+from trapline.device.capture.motion import MotionWatch
 from trapline.device.parts import Parts
 from trapline.shared.frames import Frame
 from trapline.shared.settings.schedule import parse_duration

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 
 from trapline.device.hardware.sensors import Readings, free_mb
 from trapline.device.parts import Parts
-from trapline.device.releases import software_version
+from trapline.device.updates.releases import software_version
 from trapline.shared.health import Health, Setup, State
 
 HEARTBEAT = timedelta(minutes=20)

@@ -6,10 +6,10 @@ from typing import Literal
 import msgspec
 from msgspec.structs import replace
 
-from trapline.device.keeper import Keeper, Layers, Trial
+from trapline.device.capture.routine import Routine
 from trapline.device.parts import Parts
-from trapline.device.releases import Releases
-from trapline.device.routines.routine import Routine
+from trapline.device.updates.keeper import Keeper, Layers, Trial
+from trapline.device.updates.releases import Releases
 from trapline.shared.bundle import Bundle
 from trapline.shared.errors import UserError
 from trapline.shared.settings.trap import Table

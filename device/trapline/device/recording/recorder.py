@@ -10,15 +10,16 @@ from datetime import datetime
 
 import msgspec
 
-from trapline.device import counter, memory
-from trapline.device.counter import Counter
-from trapline.device.faults import Faults
+from trapline.device import memory
+from trapline.device.health.faults import Faults
 from trapline.device.memory import Memory
-from trapline.device.redating import redated, redated_individuals
+from trapline.device.recording import counter
+from trapline.device.recording.counter import Counter
+from trapline.device.recording.redating import redated, redated_individuals
 from trapline.device.store.attachments import attach
 from trapline.device.store.images import Attachment
 from trapline.device.store.store import Store
-from trapline.device.timekeeper import Correction, Timekeeper
+from trapline.device.timing.timekeeper import Correction, Timekeeper
 from trapline.shared.frames import Frame, Step
 from trapline.shared.health import Gap, Health, Report, Setup
 from trapline.shared.records import Capture, Individual, Record

@@ -3,11 +3,11 @@
 from msgspec import Struct
 from msgspec.structs import replace
 
-from trapline.device.faults import Faults
-from trapline.device.focus import sweep
+from trapline.device.capture.focus import sweep
 from trapline.device.hardware.board import Board
 from trapline.device.hardware.camera import Lock, Shot
 from trapline.device.hardware.errors import HardwareError
+from trapline.device.health.faults import Faults
 from trapline.shared.settings.hardware import CameraSettings
 from trapline.shared.vision.arrays import Image
 

@@ -1,0 +1,1 @@
+"""How frames are taken: stills by the schedule, a steady film, or a replayed folder."""

@@ -1,0 +1,1 @@
+"""What is wrong with the trap, who is told, and what cures are tried."""

@@ -1,0 +1,1 @@
+"""From frames to committed records, whatever the model or the disk does."""

@@ -1,1 +1,0 @@
-"""How frames reach the recorder: stills by the schedule, a steady film, or a replayed folder."""

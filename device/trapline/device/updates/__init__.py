@@ -1,0 +1,1 @@
+"""Changes to settings, models and software, each undone unless the trap still works."""
