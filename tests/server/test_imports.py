@@ -300,6 +300,7 @@ def test_an_import_can_be_undone_and_done_again(bring, client, server, held, tmp
         bring(folder)
     assert orders.remove_photos(server, "wood") == 2
     assert counted(server) == {}
+    assert list(server.images) == []
     assert client.get("/api/taxa").json()["individuals"] == 0
     bring(folder)
     assert bring(folder, trap="twin")["repeats"] == {"wood": 2}
@@ -346,6 +347,13 @@ def test_a_traps_own_captures_are_not_counted_again(
     assert counted(server)[2].taxon == (COMES if photos_first else "")
     reprocess(server)
     assert (held()["frames_used"], held()["individuals"]) == (6, 5)
+
+    orders.remove_photos(server, "wood")  # the trap's own records name some of the same files
+    with server.database.read() as session:
+        frames = set(session.exec(select(CaptureRow.frame_sha256)))
+    crops = {crop.sha256 for row in counted(server).values() for crop in row.record.crops}
+    assert len(frames) == len(counted(server)) == 4
+    assert frames | crops <= set(server.images)
 
 
 def test_a_traps_series_is_processed_again_once_its_frames_are_held(
@@ -434,8 +442,10 @@ def test_uploading(client_as, server, held, tmp_path):
     assert (status["state"], status["photos"], status["individuals_after"]) == ("done", 6, 4)
     assert held() == as_count_gives(tmp_path / "a", "moth")
 
+    files = set(server.images)
     assert put("20260622000000.jpg", photo([2]))["outcome"] == "new"
     client.post("/upload/wood/stop")
     server.clock.advance(hours=1)
     assert not Worker(server)()
+    assert set(server.images) == files
     assert client.delete("/api/imports/wood").status_code == 403

@@ -6,8 +6,9 @@ CREATE TABLE alembic_version (
 INSERT INTO "alembic_version" VALUES('taxa');
 INSERT INTO "alembic_version" VALUES('tally_triggers');
 INSERT INTO "alembic_version" VALUES('sync');
+INSERT INTO "alembic_version" VALUES('review_indexes');
 INSERT INTO "alembic_version" VALUES('imports');
-INSERT INTO "alembic_version" VALUES('identify');
+INSERT INTO "alembic_version" VALUES('duct');
 INSERT INTO "alembic_version" VALUES('alerts');
 INSERT INTO "alembic_version" VALUES('access');
 CREATE TABLE alert (
@@ -20,6 +21,27 @@ CREATE TABLE alert (
 	closed_at DATETIME, 
 	CONSTRAINT pk_alert PRIMARY KEY (id), 
 	CONSTRAINT fk_alert_trap_id FOREIGN KEY(trap_id) REFERENCES trap (id)
+);
+CREATE TABLE audit_answer (
+	individual_id INTEGER NOT NULL, 
+	sex VARCHAR NOT NULL, 
+	"by" VARCHAR NOT NULL, 
+	at DATETIME NOT NULL, 
+	CONSTRAINT pk_audit_answer PRIMARY KEY (individual_id), 
+	CONSTRAINT fk_audit_answer_individual_id FOREIGN KEY(individual_id) REFERENCES individual (id) ON DELETE CASCADE
+);
+CREATE TABLE batch (
+	id INTEGER NOT NULL, 
+	trap_id INTEGER NOT NULL, 
+	name VARCHAR NOT NULL, 
+	notes VARCHAR NOT NULL, 
+	"by" VARCHAR NOT NULL, 
+	start DATETIME NOT NULL, 
+	"end" DATETIME, 
+	hand_count INTEGER, 
+	hand_females INTEGER, 
+	CONSTRAINT pk_batch PRIMARY KEY (id), 
+	CONSTRAINT fk_batch_trap_id FOREIGN KEY(trap_id) REFERENCES trap (id) ON DELETE CASCADE
 );
 CREATE TABLE capture (
 	id INTEGER NOT NULL, 
@@ -50,10 +72,10 @@ CREATE TABLE capture (
 	CONSTRAINT fk_capture_trap_id FOREIGN KEY(trap_id) REFERENCES trap (id), 
 	CONSTRAINT uq_capture_series_id_number UNIQUE (series_id, number)
 );
-INSERT INTO "capture" VALUES(1,1,1,1,1,153000361403,'sticky','2026-06-01 00:20:00.000000','ntp','2026-06-01','',2592,1944,NULL,0,0,1,0.194,1,0,0,NULL,'8279b037c0764e787e5cd4d91505c65f80ac192d7988ece777d75489abd8be64');
-INSERT INTO "capture" VALUES(2,1,1,2,4,153000361403,'sticky','2026-06-01 00:40:00.000000','ntp','2026-06-01','',2592,1944,NULL,0,0,1,0.019,1,0,0,NULL,NULL);
-INSERT INTO "capture" VALUES(3,1,1,3,6,153000361403,'sticky','2026-06-01 01:00:00.000000','ntp','2026-06-01','',2592,1944,NULL,0,1,1,0.075,1,0,0,NULL,NULL);
-INSERT INTO "capture" VALUES(4,1,1,4,9,153000361403,'sticky','2026-06-01 01:20:00.000000','ntp','2026-06-01','',2592,1944,NULL,0,1,1,0.796,1,0,0,NULL,NULL);
+INSERT INTO "capture" VALUES(1,1,1,1,1,208194303807,'sticky','2026-06-01 00:20:00.000000','ntp','2026-06-01','',2592,1944,NULL,0,0,1,0.194,1,0,0,NULL,'8279b037c0764e787e5cd4d91505c65f80ac192d7988ece777d75489abd8be64');
+INSERT INTO "capture" VALUES(2,1,1,2,4,208194303807,'sticky','2026-06-01 00:40:00.000000','ntp','2026-06-01','',2592,1944,NULL,0,0,1,0.019,1,0,0,NULL,NULL);
+INSERT INTO "capture" VALUES(3,1,1,3,6,208194303807,'sticky','2026-06-01 01:00:00.000000','ntp','2026-06-01','',2592,1944,NULL,0,1,1,0.075,1,0,0,NULL,NULL);
+INSERT INTO "capture" VALUES(4,1,1,4,9,208194303807,'sticky','2026-06-01 01:20:00.000000','ntp','2026-06-01','',2592,1944,NULL,0,1,1,0.796,1,0,0,NULL,NULL);
 CREATE TABLE channel (
 	id INTEGER NOT NULL, 
 	label VARCHAR NOT NULL, 
@@ -285,10 +307,10 @@ CREATE TABLE health (
 	CONSTRAINT fk_health_trap_id FOREIGN KEY(trap_id) REFERENCES trap (id), 
 	CONSTRAINT uq_health_series_id_number UNIQUE (series_id, number)
 );
-INSERT INTO "health" VALUES(1,1,1,1,2,153000361403,'2026-06-01 00:20:00.000000','ntp','awake','2026-06-01 00:40:00.000000','2026-06-01 00:40:00.000000','[]',17.5,49.7,NULL,12.18,NULL,20000);
-INSERT INTO "health" VALUES(2,1,1,2,5,153000361403,'2026-06-01 00:40:00.000000','ntp','awake','2026-06-01 01:00:00.000000','2026-06-01 01:00:00.000000','[]',22.8,56.8,NULL,12.29,NULL,20000);
-INSERT INTO "health" VALUES(3,1,1,3,7,153000361403,'2026-06-01 01:00:00.000000','ntp','awake','2026-06-01 01:20:00.000000','2026-06-01 01:20:00.000000','[]',26.9,62.6,NULL,12.79,NULL,20000);
-INSERT INTO "health" VALUES(4,1,1,4,10,153000361403,'2026-06-01 01:20:00.000000','ntp','awake','2026-06-01 01:40:00.000000','2026-06-01 01:40:00.000000','[]',21.0,63.9,NULL,12.41,NULL,20000);
+INSERT INTO "health" VALUES(1,1,1,1,2,208194303807,'2026-06-01 00:20:00.000000','ntp','awake','2026-06-01 00:40:00.000000','2026-06-01 00:40:00.000000','[]',17.5,49.7,NULL,12.18,NULL,20000);
+INSERT INTO "health" VALUES(2,1,1,2,5,208194303807,'2026-06-01 00:40:00.000000','ntp','awake','2026-06-01 01:00:00.000000','2026-06-01 01:00:00.000000','[]',22.8,56.8,NULL,12.29,NULL,20000);
+INSERT INTO "health" VALUES(3,1,1,3,7,208194303807,'2026-06-01 01:00:00.000000','ntp','awake','2026-06-01 01:20:00.000000','2026-06-01 01:20:00.000000','[]',26.9,62.6,NULL,12.79,NULL,20000);
+INSERT INTO "health" VALUES(4,1,1,4,10,208194303807,'2026-06-01 01:20:00.000000','ntp','awake','2026-06-01 01:40:00.000000','2026-06-01 01:40:00.000000','[]',21.0,63.9,NULL,12.41,NULL,20000);
 CREATE TABLE identification (
 	individual_id INTEGER NOT NULL, 
 	noticed DATETIME NOT NULL, 
@@ -302,6 +324,12 @@ CREATE TABLE identification (
 	best_score FLOAT NOT NULL, 
 	CONSTRAINT pk_identification PRIMARY KEY (individual_id), 
 	CONSTRAINT fk_identification_individual_id FOREIGN KEY(individual_id) REFERENCES individual (id) ON DELETE CASCADE
+);
+CREATE TABLE imported_crop (
+	series_id INTEGER NOT NULL, 
+	sha256 VARCHAR NOT NULL, 
+	PRIMARY KEY (series_id, sha256), 
+	CONSTRAINT fk_imported_crop_series_id FOREIGN KEY(series_id) REFERENCES series (id)
 );
 CREATE TABLE imported_photo (
 	id INTEGER NOT NULL, 
@@ -354,7 +382,7 @@ CREATE TABLE individual (
 	CONSTRAINT fk_individual_trap_id FOREIGN KEY(trap_id) REFERENCES trap (id), 
 	CONSTRAINT uq_individual_series_id_number UNIQUE (series_id, number)
 );
-INSERT INTO "individual" VALUES(1,1,1,1,11,153000361403,'sticky',3,'2026-06-01 01:00:00.000000',3,'2026-06-01 01:00:00.000000','2026-06-01',1,0,1,0.78,3.0,NULL,NULL,'e8452db40824e4cb694b56eb3db367ada990a5a0e5d2f6ff3143320b8bb303f6',0,NULL,X'DE000EA474797065AA696E646976696475616CA66E756D62657201A46D6F6465A6737469636B79AD66697273745F6361707475726503AA66697273745F7365656ED6FF6A1CD990AC6C6173745F6361707475726503A96C6173745F7365656ED6FF6A1CD990A770726573656E74C3A46361726401A573636F7265CB3FE8F5C28F5C28F6A96C656E6774685F6D6DCB4008000000000000A5747261636B91920394CD0745CD01742757A563726F707391930394CD0745CD01742757D94065383435326462343038323465346362363934623536656233646233363761646139393061356130653564326636666633313433333230623862623330336636A76F75746C696E65DC0018CD0753CD018FCD0750CD018CCD0753CD0188CD0745CD0189CD075FCD017ECD0756CD018FCD074ACD0174CD075BCD0175CD075ECD018ACD0760CD0184CD0749CD018DCD0746CD018E',0,0,'','',NULL,'','',NULL,NULL,-1);
+INSERT INTO "individual" VALUES(1,1,1,1,11,208194303807,'sticky',3,'2026-06-01 01:00:00.000000',3,'2026-06-01 01:00:00.000000','2026-06-01',1,0,1,0.78,3.0,NULL,NULL,'e8452db40824e4cb694b56eb3db367ada990a5a0e5d2f6ff3143320b8bb303f6',0,NULL,X'DE000EA474797065AA696E646976696475616CA66E756D62657201A46D6F6465A6737469636B79AD66697273745F6361707475726503AA66697273745F7365656ED6FF6A1CD990AC6C6173745F6361707475726503A96C6173745F7365656ED6FF6A1CD990A770726573656E74C3A46361726401A573636F7265CB3FE8F5C28F5C28F6A96C656E6774685F6D6DCB4008000000000000A5747261636B91920394CD0745CD01742757A563726F707391930394CD0745CD01742757D94065383435326462343038323465346362363934623536656233646233363761646139393061356130653564326636666633313433333230623862623330336636A76F75746C696E65DC0018CD0753CD018FCD0750CD018CCD0753CD0188CD0745CD0189CD075FCD017ECD0756CD018FCD074ACD0174CD075BCD0175CD075ECD018ACD0760CD0184CD0749CD018DCD0746CD018E',0,0,'','',NULL,'','',NULL,NULL,-1);
 CREATE TABLE ledger (
 	trap_id INTEGER NOT NULL, 
 	run VARCHAR NOT NULL, 
@@ -362,7 +390,7 @@ CREATE TABLE ledger (
 	CONSTRAINT pk_ledger PRIMARY KEY (trap_id, run), 
 	CONSTRAINT fk_ledger_trap_id FOREIGN KEY(trap_id) REFERENCES trap (id)
 );
-INSERT INTO "ledger" VALUES(1,'34e2f7d7cf0e9da6',2);
+INSERT INTO "ledger" VALUES(1,'4f24b6c9225a103c',2);
 CREATE TABLE notice (
 	id INTEGER NOT NULL, 
 	channel_id INTEGER NOT NULL, 
@@ -400,7 +428,7 @@ CREATE TABLE series (
 	CONSTRAINT fk_series_trap_id FOREIGN KEY(trap_id) REFERENCES trap (id), 
 	CONSTRAINT uq_series_trap_id_epoch UNIQUE (trap_id, epoch)
 );
-INSERT INTO "series" VALUES(1,1,'9c322e67498cfb2e','2027-01-05 19:07:56.190873');
+INSERT INTO "series" VALUES(1,1,'a1def8c73411c7fa','2027-01-08 11:19:34.372685');
 CREATE TABLE server_secret (
 	name VARCHAR NOT NULL, 
 	secret VARCHAR NOT NULL, 
@@ -433,7 +461,7 @@ CREATE TABLE setup (
 	CONSTRAINT fk_setup_trap_id FOREIGN KEY(trap_id) REFERENCES trap (id), 
 	CONSTRAINT uq_setup_series_id_number UNIQUE (series_id, number)
 );
-INSERT INTO "setup" VALUES(1,1,1,1,3,153000361403,'2026-06-01 00:20:00.000000','ntp','0','{"mode": "sticky", "site": {"latitude": 49.2, "longitude": 2.3, "timezone": "CET"}}',0);
+INSERT INTO "setup" VALUES(1,1,1,1,3,208194303807,'2026-06-01 00:20:00.000000','ntp','0','{"mode": "sticky", "site": {"latitude": 49.2, "longitude": 2.3, "timezone": "CET"}}',0);
 CREATE TABLE synonym (
 	name VARCHAR NOT NULL, 
 	accepted VARCHAR NOT NULL, 
@@ -481,7 +509,7 @@ CREATE TABLE trap (
 	CONSTRAINT pk_trap PRIMARY KEY (id), 
 	CONSTRAINT uq_trap_name UNIQUE (name)
 );
-INSERT INTO "trap" VALUES(1,'north','sticky','','',0,0,'CET',49.2,2.3,'2027-01-05 19:07:45.164394',NULL,NULL,0,0);
+INSERT INTO "trap" VALUES(1,'north','sticky','','',0,0,'CET',49.2,2.3,'2027-01-08 11:19:34.068136',NULL,NULL,0,0);
 CREATE TABLE trap_catch (
 	trap_id INTEGER NOT NULL, 
 	individuals INTEGER NOT NULL, 
@@ -509,7 +537,7 @@ CREATE TABLE trap_order (
 	CONSTRAINT fk_trap_order_trap_id FOREIGN KEY(trap_id) REFERENCES trap (id), 
 	CONSTRAINT uq_trap_order_token UNIQUE (token)
 );
-INSERT INTO "trap_order" VALUES(1,'a1a937227f020b2a',1,'settings','{"schedule": {"every": "1h"}}',NULL,0,'2027-01-05 19:07:49.362725','admin','received','','2027-01-05 19:07:54.670343','9c322e67498cfb2e');
+INSERT INTO "trap_order" VALUES(1,'950b3fab24562634',1,'settings','{"schedule": {"every": "1h"}}',NULL,0,'2027-01-08 11:19:34.196189','admin','received','','2027-01-08 11:19:34.341585','a1def8c73411c7fa');
 CREATE TABLE trap_secret (
 	trap_id INTEGER NOT NULL, 
 	secret VARCHAR NOT NULL, 
@@ -564,14 +592,17 @@ CREATE TRIGGER daily_climate_on_delete AFTER delete ON health FOR EACH ROW  BEGI
 CREATE TRIGGER daily_climate_on_update AFTER update ON health FOR EACH ROW WHEN (old.trap_id IS NOT new.trap_id OR old.time IS NOT new.time OR old.temperature_c IS NOT new.temperature_c OR old.humidity_percent IS NOT new.humidity_percent OR old.battery_v IS NOT new.battery_v) BEGIN INSERT INTO daily_climate (trap_id, day, temperature_c, temperature_c_readings, humidity_percent, humidity_percent_readings, battery_v, battery_v_readings) SELECT old.trap_id, date(old.time), -(coalesce(old.temperature_c, 0)), -(CASE WHEN old.temperature_c IS NULL THEN 0 ELSE 1 END), -(coalesce(old.humidity_percent, 0)), -(CASE WHEN old.humidity_percent IS NULL THEN 0 ELSE 1 END), -(coalesce(old.battery_v, 0)), -(CASE WHEN old.battery_v IS NULL THEN 0 ELSE 1 END)  WHERE TRUE  ON CONFLICT (trap_id, day) DO UPDATE SET temperature_c = daily_climate.temperature_c + excluded.temperature_c, temperature_c_readings = daily_climate.temperature_c_readings + excluded.temperature_c_readings, humidity_percent = daily_climate.humidity_percent + excluded.humidity_percent, humidity_percent_readings = daily_climate.humidity_percent_readings + excluded.humidity_percent_readings, battery_v = daily_climate.battery_v + excluded.battery_v, battery_v_readings = daily_climate.battery_v_readings + excluded.battery_v_readings;INSERT INTO daily_climate (trap_id, day, temperature_c, temperature_c_readings, humidity_percent, humidity_percent_readings, battery_v, battery_v_readings) SELECT new.trap_id, date(new.time), (coalesce(new.temperature_c, 0)), (CASE WHEN new.temperature_c IS NULL THEN 0 ELSE 1 END), (coalesce(new.humidity_percent, 0)), (CASE WHEN new.humidity_percent IS NULL THEN 0 ELSE 1 END), (coalesce(new.battery_v, 0)), (CASE WHEN new.battery_v IS NULL THEN 0 ELSE 1 END)  WHERE TRUE  ON CONFLICT (trap_id, day) DO UPDATE SET temperature_c = daily_climate.temperature_c + excluded.temperature_c, temperature_c_readings = daily_climate.temperature_c_readings + excluded.temperature_c_readings, humidity_percent = daily_climate.humidity_percent + excluded.humidity_percent, humidity_percent_readings = daily_climate.humidity_percent_readings + excluded.humidity_percent_readings, battery_v = daily_climate.battery_v + excluded.battery_v, battery_v_readings = daily_climate.battery_v_readings + excluded.battery_v_readings; END;
 CREATE INDEX ix_set_aside_trap_id ON set_aside (trap_id);
 CREATE INDEX ix_trap_order_trap_id_state ON trap_order (trap_id, state);
-CREATE INDEX ix_imported_photo_frame_sha256 ON imported_photo (frame_sha256);
-CREATE INDEX ix_imported_photo_series_id_waiting ON imported_photo (series_id, waiting);
 CREATE INDEX ix_decision_action_id ON decision (action_id);
 CREATE INDEX ix_decision_holder_id ON decision (holder_id);
 CREATE INDEX ix_identification_best_score ON identification (best_score);
 CREATE INDEX ix_identification_due ON identification (due);
 CREATE INDEX ix_track_piece_whole_id ON track_piece (whole_id);
 CREATE INDEX ix_individual_unresolved ON individual (id) WHERE resolved_revision <> revision AND mode <> 'duct';
+CREATE INDEX ix_individual_reviewed ON individual (id) WHERE (identified_how = 'person' OR reviewed_sex IS NOT NULL);
+CREATE INDEX ix_individual_debris ON individual (id) WHERE given_name = 'debris';
+CREATE INDEX ix_imported_photo_series_id_waiting ON imported_photo (series_id, waiting);
+CREATE INDEX ix_imported_photo_frame_sha256 ON imported_photo (frame_sha256);
+CREATE INDEX ix_batch_trap_id_start ON batch (trap_id, start);
 CREATE INDEX ix_alert_closed_at ON alert (closed_at);
 CREATE UNIQUE INDEX ix_alert_open ON alert (trap_id, kind, subject) WHERE closed_at IS NULL;
 CREATE INDEX ix_alert_trap_id_closed_at ON alert (trap_id, closed_at);

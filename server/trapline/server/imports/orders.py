@@ -8,6 +8,7 @@ from sqlmodel import Session, col, func, select
 from trapline.server.context import Server
 from trapline.server.database import all_tables
 from trapline.server.imports.countings import adopt, ask, close, counting_of
+from trapline.server.imports.leftovers import discard, files_of
 from trapline.server.imports.plan import plan_for
 from trapline.server.imports.tables import Counting, ImportedPhoto
 from trapline.server.imports.targets import Target, target_named
@@ -51,13 +52,17 @@ def reprocess(
 
 def call_off(server: Server, name: str) -> None:
     """Stop counting, and drop the photos that wait. What was counted before stays."""
+    dropped: set[str] = set()
     with server.database.write() as session:
         of_trap = select(Counting).where(Counting.trap_id == trap_named(session, name).id)
         for counting in session.exec(of_trap.with_for_update()).all():
             close(session, counting)
             counting.site_json = "{}"
+            dropped |= files_of(session, counting.series_id)
             waiting = delete(ImportedPhoto).filter_by(series_id=counting.series_id, waiting=True)
             session.execute(waiting)
+            dropped -= files_of(session, counting.series_id)
+    discard(server, dropped)
 
 
 def remove_photos(server: Server, name: str) -> int:
@@ -66,11 +71,13 @@ def remove_photos(server: Server, name: str) -> int:
         target = target_named(session, name)
         photos = select(func.count()).where(ImportedPhoto.series_id == target.series_id)
         removed = session.exec(photos).one()
+        files = files_of(session, target.series_id)
         _delete(session, Series, target.series_id)
         others = session.exec(select(Series.id).where(Series.trap_id == target.trap_id)).first()
         if session.get_one(Trap, target.trap_id).imported and not others:
             _delete(session, Trap, target.trap_id)
-        return removed
+    discard(server, files)
+    return removed
 
 
 def _delete(session: Session, owner: type[Series | Trap], owner_id: int) -> None:

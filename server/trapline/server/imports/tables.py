@@ -22,6 +22,15 @@ class ImportedPhoto(SQLModel, table=True):
     waiting: bool = True  # it has no capture yet
 
 
+class ImportedCrop(SQLModel, table=True):
+    """Every crop that was cut from them, even if a better one followed, for undoing the import."""
+
+    __tablename__ = "imported_crop"
+
+    series_id: int = Field(foreign_key="series.id", primary_key=True)
+    sha256: str = Field(primary_key=True)
+
+
 class Counting(SQLModel, table=True):
     """How the server counts a series, what it has been asked to count, and its progress."""
 

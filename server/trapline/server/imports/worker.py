@@ -13,11 +13,12 @@ from sqlalchemy import delete
 from sqlmodel import col, select
 
 from trapline.server.context import Server
+from trapline.server.database import insert_into
 from trapline.server.identify.resolve import resolve_changed
 from trapline.server.imports.countings import close
 from trapline.server.imports.plan import Plan, plan_for
 from trapline.server.imports.results import stop_waiting, store_results
-from trapline.server.imports.tables import Counting, Draft
+from trapline.server.imports.tables import Counting, Draft, ImportedCrop
 from trapline.server.imports.targets import place_trap
 from trapline.shared.bundle import Bundle
 from trapline.shared.errors import UserError
@@ -90,17 +91,22 @@ class Worker:
 
     def _advance(self, run: _Run) -> None:
         records: list[Record] = []
+        crops: dict[str, bytes] = {}
         start, deadline = run.done, time.monotonic() + self._step_s
         for planned in run.plan.frames[start:]:
             step = run.pipeline.process(self._frame(planned.capture))
-            self._server.images.put_all(step.images.values())
+            crops |= step.images
             records += step.records
             run.done += 1
             if time.monotonic() >= deadline:
                 break
+        self._server.images.put_all(crops.values())
         checkpoint, digest = run.pipeline.save(), run.plan.digest(run.done)
         with self._server.database.write() as session:
             counting = session.get_one(Counting, run.series_id, with_for_update=True)
+            if crops and run.plan.imported:
+                rows = [{"series_id": run.series_id, "sha256": sha256} for sha256 in crops]
+                session.execute(insert_into(session, ImportedCrop).on_conflict_do_nothing(), rows)
             if counting.due is None:  # it was called off
                 return
             stale = col(Draft.series_id) == run.series_id, col(Draft.done) > start

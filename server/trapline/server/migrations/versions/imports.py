@@ -22,6 +22,11 @@ def upgrade() -> None:
         sa.Index("ix_imported_photo_series_id_waiting", "series_id", "waiting"),
     )
     op.create_table(
+        "imported_crop",
+        sa.Column("series_id", sa.Integer(), _key_to("series", "imported_crop"), primary_key=True),
+        sa.Column("sha256", sa.String(), primary_key=True),
+    )
+    op.create_table(
         "counting",
         sa.Column("series_id", sa.Integer(), _key_to("series", "counting"), primary_key=True),
         sa.Column("trap_id", sa.Integer(), _key_to("trap", "counting"), nullable=False),
