@@ -6,6 +6,7 @@ from fastapi.testclient import TestClient
 
 from trapline.cli.login import login
 from trapline.server.access.links import login_link, needs_first_login
+from trapline.server.database import all_tables
 
 PASSWORD = "seven spotted ladybirds"
 OPEN = {"/login", "/healthz", "/static"}
@@ -169,10 +170,11 @@ def test_the_last_admin_stays(client):
 def test_no_secret_is_stored(server, client):
     token = client.post("/api/tokens", json={"label": "x"}).json()["token"]
     set_password(client)
-    stored = b"".join(path.read_bytes() for path in server.data.glob("*.sqlite*"))
-    assert b"argon2id" in stored
+    with server.database.read() as db:
+        stored = str([tuple(row) for t in all_tables() for row in db.execute(t.select())])
+    assert "argon2id" in stored
     for secret in (token, PASSWORD, *client.cookies.values()):
-        assert secret.encode() not in stored
+        assert secret not in stored
 
 
 @pytest.mark.parametrize("path", ["/login", "/api/users"])
