@@ -13,14 +13,12 @@ import time
 from contextlib import ExitStack, contextmanager
 from datetime import timedelta
 from http.client import HTTPConnection
-from pathlib import Path
 from statistics import median
 from urllib.parse import quote
 
-import large_fleet
 import uvicorn
 from fastapi import FastAPI
-from large_fleet import CROWDED_NIGHT, DUCT, MOTH_SCREEN, NOW, SPECIES, STICKY_TRAP
+from large_fleet import CROWDED_NIGHT, DUCT, FLEETS, MOTH_SCREEN, NOW, SPECIES, STICKY_TRAP, kept
 
 from trapline.server.access import credentials
 from trapline.server.access.links import login_link
@@ -28,7 +26,6 @@ from trapline.server.context import Server
 from trapline.server.ports import listen_on
 from trapline.server.web.app import create_app
 
-FLEETS = {"full": (200, 25_000), "20 traps": (20, 25_000), "35 days": (200, 2_500)}
 ROUNDS = 5
 
 TRAP, MOTHS = f"/traps/{STICKY_TRAP}", f"/traps/{MOTH_SCREEN}"
@@ -36,6 +33,16 @@ CROWDED, QUIET = (CROWDED_NIGHT.date() - timedelta(days=back) for back in (0, 1)
 WEEK = f"first={NOW.date() - timedelta(days=20)}&last={NOW.date() - timedelta(days=14)}"
 COMMON, RARE, ORDER = SPECIES[0]["species"], SPECIES[60]["species"], SPECIES[0]["order"]
 SORTS = ("status", "battery", "recent", "total")
+ONE_TRAP = f"trap=trap-{STICKY_TRAP}"
+REVIEWS = [
+    *("", "page=5", "sort=newest", "sort=likeness", "mode=moth", "group=farm-1", WEEK),
+    *(f"show={show}" for show in ("reviewed", "counted", "debris")),
+    *(f"taxon={name}" for name in (COMMON, RARE, ORDER)),
+    ONE_TRAP,
+    *(f"{ONE_TRAP}&{more}" for more in (WEEK, "sort=newest", "sort=likeness", f"taxon={ORDER}")),
+    *(f"{ONE_TRAP}&show={show}" for show in ("reviewed", "debris")),
+    f"trap=trap-{DUCT}",
+]
 # Each of these is a page, and under /api a call.
 BOTH = [
     TRAP,
@@ -52,6 +59,7 @@ BOTH = [
     f"/individuals?trap={STICKY_TRAP}&{WEEK}",
     *(f"/individuals?taxon={name}" for name in (COMMON, RARE, ORDER)),
     f"/individuals?trap={STICKY_TRAP}&taxon={ORDER}",
+    f"/individuals?taxon={COMMON}&exact=true",
     "/individuals/60000",
     "/taxa",
     "/taxa?rank=family",
@@ -59,13 +67,7 @@ BOTH = [
     f"/taxa/{ORDER}?days=366",
     "/alerts",
     "/updates",
-    "/review",
-    "/review?sort=newest",
-    "/review?show=reviewed",
-    "/review?show=debris",
-    f"/review?trap=trap-{STICKY_TRAP}",
-    f"/review?trap=trap-{STICKY_TRAP}&{WEEK}",
-    f"/review?taxon={RARE}",
+    *(f"/review?{filters}" for filters in REVIEWS),
     "/identification",
 ]
 ADDRESSES = [
@@ -76,7 +78,9 @@ ADDRESSES = [
     f"{TRAP}/days",
     f"{TRAP}/days?days=366",
     f"{TRAP}/manage",
-    "/export",
+    *("/export", "/upload", "/review/history", "/review/split/60000", f"/duct/{DUCT}"),
+    *("/api/imports", "/api/review/actions", "/api/review/taxa?text=ba"),
+    *(f"/api/traps/{DUCT}/{call}" for call in ("live", "batches")),
     *BOTH,
     *(f"/api{address}" for address in BOTH),
     *(f"/api/{call}" for call in ("fleet", "map", "traps", "individuals/count")),
@@ -111,11 +115,7 @@ def served(app, token=""):
             thread.join()
 
 
-def fleet_served(stack, folder, size):
-    if not folder.exists():
-        print(f"Building {folder}…", file=sys.stderr)
-        large_fleet.build(folder.with_suffix(".part"), *size)
-        folder.with_suffix(".part").rename(folder)
+def fleet_served(stack, folder):
     server = stack.enter_context(Server.open(folder, clock=lambda: NOW))
     login_link(server, "")  # makes the first user
     with server.database.write() as db:
@@ -127,7 +127,7 @@ def main(folder, wanted=""):
     empty = FastAPI()
     empty.get("/")(lambda: {})
     with ExitStack() as stack:
-        fleets = [fleet_served(stack, Path(folder, name), size) for name, size in FLEETS.items()]
+        fleets = [fleet_served(stack, kept(folder, name)) for name in FLEETS]
         nothing = stack.enter_context(served(empty))
         print(f"{'ms':58}", *(f"{name:>9}" for name in [*FLEETS, "growth", "× empty"]))
         results, baselines = [], []

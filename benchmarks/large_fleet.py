@@ -6,7 +6,9 @@ a new card each week. The first trap is a moth screen, whose last whole night is
 
 import random
 import sqlite3
+import sys
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
 import msgspec
 import numpy as np
@@ -25,6 +27,8 @@ from trapline.shared.settings.trap import TrapSettings
 from trapline.shared.taxonomy.tree import taxon_from
 from trapline.shared.vision.picture import encode_jpeg
 
+# Traps, and captures for each. There are two ways to have a tenth.
+FLEETS = {"full": (200, 25_000), "20 traps": (20, 25_000), "35 days": (200, 2_500)}
 NOW = datetime(2026, 9, 1, 11, 50, tzinfo=UTC)
 EVERY = timedelta(minutes=20)
 CAPTURES_ON_CARD = 504
@@ -52,6 +56,16 @@ SPECIES = [
     for n in range(500)
 ]
 NAMES = [ranks["species"] for ranks in SPECIES]
+
+
+def kept(folder, name):
+    """One of `FLEETS`, which is built in `folder` the first time."""
+    fleet = Path(folder, name)
+    if not fleet.exists():
+        print(f"Building {fleet}…", file=sys.stderr)
+        build(fleet.with_suffix(".part"), *FLEETS[name])
+        fleet.with_suffix(".part").rename(fleet)
+    return fleet
 
 
 def build(folder, traps, captures_each):
@@ -207,4 +221,13 @@ def add_identifications(raw):
         SELECT id, first_seen, iif(taxon = '', first_seen, NULL), taxon, identified_how, '', taxon,
             iif(taxon = '', 0, 0.3 + id * 7919 % 1000 / 1500.0)
         FROM individual WHERE mode <> 'duct'"""
+    )
+    # People have named one in fifty, from among the doubtful, and the model finds as much debris.
+    raw.execute(
+        """UPDATE individual SET identified_how = 'person', identified_by = 'admin'
+        WHERE taxon <> '' AND id * 7919 % 1000 < 20"""
+    )
+    raw.execute(
+        """UPDATE individual SET dismissed = 1, taxon = '', given_name = 'debris'
+        WHERE taxon <> '' AND id * 7919 % 1000 BETWEEN 500 AND 519"""
     )

@@ -212,4 +212,6 @@ def test_totals_agree_on_every_page_and_in_the_export(server, client, fleet, cha
     assert (
         api("taxa/Noctua")["individuals"] == api("individuals/count?taxon=noctua")["total"] == genus
     )
+    no_deeper = sum(taxon == "Noctua" for _, taxon in rows)
+    assert api("individuals/count?taxon=Noctua&exact=true")["total"] == no_deeper
     assert api("taxa/Triphaena comes")["individuals"] == sum(t == "Noctua comes" for _, t in rows)

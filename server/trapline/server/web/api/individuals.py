@@ -13,7 +13,7 @@ from trapline.server.days import Calendar
 from trapline.server.tables import COUNTED, Deployment, IndividualRow, Trap
 from trapline.server.tallies.clades import EVERYTHING, caught_up
 from trapline.server.tallies.tables import CladeOnDay, DailyCatch
-from trapline.server.taxa import accepted_name, within
+from trapline.server.taxa import TaxonRow, accepted_name, within
 from trapline.server.web.dependencies import Db, TheServer
 from trapline.server.web.errors import found
 from trapline.server.web.fields import BigId, Day, Filled, Line, RowId
@@ -105,20 +105,22 @@ def count_individuals(
 ) -> InsectCount:
     """How many the list holds in all."""
     days = wanted.first or date.min, wanted.last or date.max
-    if wanted.trap or wanted.exact:
-        total = select(func.sum(DailyCatch.individuals)).where(col(DailyCatch.day).between(*days))
-        if wanted.trap:
-            total = total.where(DailyCatch.trap_id == wanted.trap)
+    if wanted.trap:
+        total = select(func.sum(DailyCatch.individuals)).where(
+            DailyCatch.trap_id == wanted.trap, col(DailyCatch.day).between(*days)
+        )
         if (names := names_wanted(db, wanted)) is not None:
             total = total.where(col(DailyCatch.taxon).in_(names))
         return InsectCount(total=db.exec(total).one() or 0)
     with caught_up(server.database) as fresh:
         clade = accepted_name(fresh, wanted.taxon) if wanted.taxon else EVERYTHING
-        total = select(func.sum(CladeOnDay.individuals)).where(
-            CladeOnDay.clade == ("" if wanted.unidentified else clade),
-            col(CladeOnDay.day).between(*days),
-        )
-        return InsectCount(total=fresh.exec(total).one() or 0)
+        clade = "" if wanted.unidentified else clade
+        total = select(func.sum(CladeOnDay.individuals)).where(col(CladeOnDay.day).between(*days))
+        whole = fresh.exec(total.where(CladeOnDay.clade == clade)).one() or 0
+        if wanted.exact:
+            below = select(TaxonRow.name).where(TaxonRow.parent == clade)
+            whole -= fresh.exec(total.where(col(CladeOnDay.clade).in_(below))).one() or 0
+        return InsectCount(total=whole)
 
 
 def _midnight(day: date) -> datetime:
