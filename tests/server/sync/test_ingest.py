@@ -1,5 +1,6 @@
 """Properties of ingest and of the envelope parser."""
 
+import hashlib
 import itertools
 import zlib
 from contextlib import suppress
@@ -108,8 +109,6 @@ def test_a_record_with_any_value_in_any_field_is_stored_or_refused(new_trap, spo
 def test_an_image_s_pieces_in_any_order_make_it_only_if_its_hash_agrees(
     new_trap, content, offsets, spoilt
 ):
-    import hashlib
-
     send, images = new_trap()[0], new_trap.server.images
     sha256 = hashlib.sha256(content + b"!" * spoilt).hexdigest()
     images.delete(sha256)

@@ -3,6 +3,7 @@
 import shutil
 from datetime import timedelta
 from itertools import groupby
+from zoneinfo import ZoneInfo
 
 import msgspec
 import pytest
@@ -12,6 +13,7 @@ from sqlmodel import func, select
 
 from trapline.device.sync.link import Link
 from trapline.server.backup import back_up
+from trapline.server.broker.mosquitto import Mosquitto
 from trapline.server.copying import copy_database
 from trapline.server.database import Database
 from trapline.server.records import summary_of
@@ -19,6 +21,7 @@ from trapline.server.sync.ingest import Ingest
 from trapline.server.tables import COUNTED, IndividualRow
 from trapline.shared.records import Capture, Individual
 from trapline.shared.settings.server import ServerLink
+from trapline.shared.summary import summarise
 from trapline.shared.sync.envelope import Envelope
 from trapline.shared.sync.messages import Images
 
@@ -90,22 +93,22 @@ def test_a_day_s_budget_holds_back_files_but_not_counts(fleet, clock):
     link.close()
 
 
-def test_a_crowded_server_gets_counts_and_is_spared_files(fleet, monkeypatch):
+@pytest.mark.parametrize(("wait_s", "captures"), [(4, 6), (9, 0)])
+def test_a_crowded_server_is_spared_files_and_then_counts_too(fleet, monkeypatch, wait_s, captures):
     trap = fleet.trap().live(6)
     fleet.start()
     reply_to = Ingest.reply_to
     with monkeypatch.context() as crowded:
-        crowded.setattr(Ingest, "reply_to", lambda *given, queued_s: reply_to(*given, queued_s=9))
+        crowded.setattr(Ingest, "reply_to", lambda *given, **_: reply_to(*given, queued_s=wait_s))
         outcome = trap.link().sync_once(120)
 
     assert outcome.reached and "too busy" in outcome.problem
-    assert (len(fleet.rows()["capture"]), set(fleet.server.images)) == (6, set())
+    assert (len(fleet.rows()["capture"]), set(fleet.server.images)) == (captures, set())
     assert trap.sync().backlog() == (0, 0)
+    assert len(fleet.rows()["capture"]) == 6
 
 
 def test_nothing_counts_as_sent_while_only_the_broker_is_there(fleet):
-    from trapline.server.broker.mosquitto import Mosquitto
-
     trap = fleet.trap().live(3)
     waiting = trap.backlog()
     with Mosquitto(fleet.server):
@@ -195,10 +198,6 @@ def test_a_bad_record_stays_on_its_trap_and_holds_back_no_other(fleet):
 
 
 def test_both_ends_give_the_same_summary(fleet):
-    from zoneinfo import ZoneInfo
-
-    from trapline.shared.summary import summarise
-
     trap = fleet.trap().live(80)
     fleet.start()
     trap.sync()

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 import psutil
 import pytest
-from benchmarks.fleet.rig import LOOPBACK, configure, drain, ingesting, link_of
+from benchmarks.fleet.rig import LOOPBACK, configure, drain, free_ports, ingesting, link_of, write_settings
 from msgspec.structs import replace
 
 from trapline.device.sync.connection import Connection, LinkError
@@ -138,8 +138,6 @@ def test_the_embedded_broker_keeps_traps_apart_too(offline, server_without_addre
 
 @pytest.fixture
 def server_without_address(tmp_path):
-    from benchmarks.fleet.rig import free_ports, write_settings
-
     data = write_settings(tmp_path / "local", broker={"local_port": free_ports(1)[0]})
     with Server.open(data) as server:
         yield server

@@ -16,7 +16,7 @@ from trapline.device.sync.replies import hello_from, take_reply
 from trapline.shared.settings.server import ServerLink
 from trapline.shared.sync.credentials import Credentials
 from trapline.shared.sync.envelope import Envelope, EnvelopeError, seal
-from trapline.shared.sync.messages import MAX_LOAD_BYTES, Delivery, Down, Fetch, Images, Up, Welcome
+from trapline.shared.sync.messages import MAX_LOAD_BYTES, Busy, Delivery, Down, Fetch, Images, Up, Welcome
 
 # A message grows while replies come quickly, so a slow link loses little when it is cut.
 _FIRST_LOAD_BYTES = 32_000
@@ -109,6 +109,9 @@ class Link:
                 if silences > _SILENCES_BORNE:
                     break
                 continue
+            if isinstance(reply, Busy):
+                outcome.reached = True
+                raise _LaterError("the server is too busy just now")
             crowded, silences = reply.queued_s >= _CROWDED_S, 0
             if isinstance(reply, Welcome):
                 outcome.reached, outcome.server_time = True, reply.time

@@ -17,6 +17,7 @@ from trapline.server.tables import Trap
 from trapline.shared.sync.credentials import signing_key
 from trapline.shared.sync.envelope import Envelope, EnvelopeError, seal
 from trapline.shared.sync.messages import (
+    Busy,
     Delivery,
     Down,
     Fetch,
@@ -28,6 +29,10 @@ from trapline.shared.sync.messages import (
     Records,
     Up,
 )
+
+# Turning a request away costs little, which keeps the wait within a trap's patience. Otherwise
+# a crowd would have the server working only on requests whose traps had given up.
+_LONGEST_QUEUED_S = 8
 
 
 class Ingest:
@@ -63,7 +68,7 @@ class Ingest:
                 set_aside(session, trap_id, reason, self._server.clock(), content)
             raise
         assert trap_id is not None
-        reply = self._answer(trap_id, request, live)
+        reply = Busy() if queued_s > _LONGEST_QUEUED_S else self._answer(trap_id, request, live)
         return seal(sender, key, replace(reply, nonce=request.nonce, queued_s=int(queued_s)))
 
     def _answer(self, trap_id: int, request: Up, live: bool) -> Down:

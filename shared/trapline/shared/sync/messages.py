@@ -154,5 +154,9 @@ class Delivery(_Reply, frozen=True, kw_only=True, tag="delivery"):
     piece: Piece | None  # None where the server has no such file for this trap
 
 
+class Busy(_Reply, frozen=True, kw_only=True, tag="busy"):
+    """The request waited too long behind other traps', and nothing of it was taken."""
+
+
 Up = Hello | Records | Images | Fetch
-Down = Welcome | Receipt | ImageReceipt | Delivery
+Down = Welcome | Receipt | ImageReceipt | Delivery | Busy
