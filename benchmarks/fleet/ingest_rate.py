@@ -2,14 +2,17 @@
 
     python -m benchmarks.fleet.ingest_rate
 
-"Bare" hands ready-made rows to the driver (executemany on SQLite, COPY on PostgreSQL) and commits
-as often. The three take turns, batch by batch, and the median batch is shown. Rates are per
-CPU-second, which leaves out the wait for the disk that all three share.
+"Bare" hands ready-made rows to the driver and commits as often: by `executemany` or in statements
+of many rows on SQLite, and by COPY on PostgreSQL. Each is timed on the same tables, and without the
+triggers that keep the running totals. They take turns, batch by batch, and the median batch is
+shown. Rates are per CPU-second, which leaves out the wait for the disk that all share.
 """
 
 import tempfile
 import time
+from collections import defaultdict
 from contextlib import ExitStack, closing
+from itertools import chain
 from pathlib import Path
 from statistics import median
 
@@ -24,21 +27,39 @@ from trapline.server.sync.enrolment import enrol
 from trapline.server.sync.ingest import Ingest
 from trapline.server.traps import series_id_of
 from trapline.shared.sync.envelope import seal
-from trapline.shared.sync.messages import MAX_ENTRIES, Entry, Records
+from trapline.shared.sync.messages import MAX_ENTRIES, Entry, Hello, Records
 
 BATCHES, EPOCH = 25, "0" * 16
+_CAPTURES = BATCHES * MAX_ENTRIES * 3 // 7  # each brings 7/3 records
+_MANY = 64
 _TABLES = ("capture", "individual", "health", "gap", "setup")
+
+
+def entries_of(records, first_revision):
+    packed = (msgspec.Raw(msgspec.msgpack.encode(record)) for record in records)
+    return tuple(Entry(revision, 1, raw) for revision, raw in enumerate(packed, first_revision))
 
 
 def envelopes(key):
     latest = {}
-    for number in range(1, BATCHES * MAX_ENTRIES * 3 // 7):
+    for number in range(1, _CAPTURES):
         latest |= {(type(r), r.number): r for r in season.step("rate", number)[0]}
-    packed = [msgspec.Raw(msgspec.msgpack.encode(record)) for record in latest.values()]
-    entries = [Entry(revision, 1, record) for revision, record in enumerate(packed, start=1)]
+    entries = entries_of(latest.values(), 1)
     for first in range(0, BATCHES * MAX_ENTRIES, MAX_ENTRIES):
-        batch = Records(epoch=EPOCH, entries=tuple(entries[first : first + MAX_ENTRIES]))
+        batch = Records(epoch=EPOCH, entries=entries[first : first + MAX_ENTRIES])
         yield seal(key.trap, key.key, batch)
+
+
+def calls(key):
+    """What a trap that is in touch sends after each capture."""
+    for number in range(_CAPTURES, _CAPTURES + season.A_DAY):
+        batch = Records(epoch=EPOCH, entries=entries_of(season.step("rate", number)[0], 5 * number))
+        yield [seal(key.trap, key.key, message) for message in (Hello(store=EPOCH), batch)]
+
+
+def reply_to_all(ingest, call):
+    for envelope in call:
+        ingest.reply_to("trap", envelope)
 
 
 def take_new_rows(server, seen):
@@ -54,19 +75,30 @@ def take_new_rows(server, seen):
     return rows
 
 
-def insert_bare(server, rows):
+def executemany(cursor, table, rows):
+    cursor.executemany(f"INSERT INTO {table} VALUES ({', '.join('?' * len(rows[0]))})", rows)
+
+
+def many_rows(cursor, table, rows):
+    marks, whole = f"({', '.join('?' * len(rows[0]))})", len(rows) - len(rows) % _MANY
+    values = (list(chain(*rows[first : first + _MANY])) for first in range(0, whole, _MANY))
+    cursor.executemany(f"INSERT INTO {table} VALUES {', '.join([marks] * _MANY)}", values)
+    cursor.executemany(f"INSERT INTO {table} VALUES {marks}", rows[whole:])
+
+
+def copy(cursor, table, rows):
+    with cursor.copy(f"COPY {table} FROM STDIN") as copying:
+        for row in rows:
+            copying.write_row(row)
+
+
+def insert_bare(server, way, rows):
     with closing(server.database.engine.raw_connection()) as connection:
         cursor = connection.cursor()
         if server.database.is_sqlite:
             cursor.execute("BEGIN")
         for table, values in rows.items():
-            if server.database.is_sqlite:
-                marks = ", ".join("?" * len(values[0]))
-                cursor.executemany(f"INSERT INTO {table} VALUES ({marks})", values)
-            else:
-                with cursor.copy(f"COPY {table} FROM STDIN") as copy:
-                    for row in values:
-                        copy.write_row(row)
+            way(cursor, table, values)
         connection.commit()
 
 
@@ -93,33 +125,39 @@ def seconds(work, *arguments):
     return time.process_time() + others_s() - before_s
 
 
-def measure(engine, new_settings):
+def measure(engine, new_settings, ways):
     with ExitStack() as stack:
-        folder, servers = Path(stack.enter_context(tempfile.TemporaryDirectory())), []
-        for name in "cba":
-            server = stack.enter_context(
-                Server.open(write_settings(folder / name, **new_settings()))
-            )
+
+        def new_server():
+            data = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+            server = stack.enter_context(Server.open(write_settings(data, **new_settings())))
             key = enrol(server, "trap")
             with server.database.write() as session:
                 series_id_of(session, 1, EPOCH, server.clock())
-            servers.append(server)
-        untallied, bare, ours = servers
-        drop_triggers(untallied)
-        ingest, seen, times = Ingest(ours), {}, []
+            return server, key
+
+        bare = {}
+        for way in ways:
+            bare[f"bare {way.__name__}"] = new_server()[0], way
+            bare[f"bare {way.__name__}, no triggers"] = (untallied := new_server()[0]), way
+            drop_triggers(untallied)
+        ours, key = new_server()
+        ingest, seen, times = Ingest(ours), {}, defaultdict(list)
         for envelope in list(envelopes(key)):
-            ingest_s = seconds(ingest.reply_to, "trap", envelope)
+            times["ingest"].append(seconds(ingest.reply_to, "trap", envelope))
             rows = take_new_rows(ours, seen)
-            times.append((ingest_s, *(seconds(insert_bare, s, rows) for s in (bare, untallied))))
-    ours, *others = (MAX_ENTRIES / median(column) for column in zip(*times, strict=True))
-    beside = "".join(f"{rate:14,.0f} ({ours / rate:.2f})" for rate in others)
-    print(f"{engine:12}{ours:10,.0f}{beside}", flush=True)
+            for name, (server, way) in bare.items():
+                times[name].append(seconds(insert_bare, server, way, rows))
+        call_s = median(seconds(reply_to_all, ingest, call) for call in list(calls(key)))
+    for name, taken in times.items():
+        rate, ratio = MAX_ENTRIES / median(taken), median(taken) / median(times["ingest"])
+        print(f"{engine:11}{name:31}{rate:9,.0f} records/s; ingest has {ratio:.2f} of it")
+    print(f"{engine:11}{'a call with one capture':31}{call_s * 1000:9.1f} ms", flush=True)
 
 
 if __name__ == "__main__":
-    print(f"{'records/s':12}{'ingest':>10}{'bare (ratio)':>21}{'bare, no triggers':>21}")
-    measure("SQLite", dict)
+    measure("SQLite", dict, [executemany, many_rows])
     with running_postgres(durable=True) as postgres:
         postgres.execute("ALTER SYSTEM SET autovacuum = off")  # its processes come and go
         postgres.execute("SELECT pg_reload_conf()")
-        measure("PostgreSQL", lambda: {"database": postgres.new_database()})
+        measure("PostgreSQL", lambda: {"database": postgres.new_database()}, [copy])

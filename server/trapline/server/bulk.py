@@ -3,16 +3,21 @@
 SQLAlchemy spends longer on each row than the database does, and ingest writes millions.
 """
 
-from collections.abc import Callable, Mapping, Sequence
-from datetime import UTC, date, datetime
+from collections.abc import Mapping, Sequence
+from datetime import UTC
 from functools import cache
+from itertools import chain
 from typing import Any
 
 import msgspec
-from sqlalchemy import JSON, Date, LargeBinary, Table
+from sqlalchemy import JSON, Boolean, Date, LargeBinary, Table
 from sqlalchemy.engine import Dialect
 from sqlmodel import Session
 from sqlmodel.sql.sqltypes import UTCDateTime
+
+# SQLite journals every page that a statement touches, so rows should share statements. With few
+# sizes, the driver's cache holds them all.
+_ROWS_IN_A_STATEMENT = 64, 8, 1
 
 
 def insert_columns(
@@ -23,9 +28,15 @@ def insert_columns(
     names = ", ".join(f'"{name}"' for name in columns)
     if connection.dialect.name == "sqlite":
         spelt = [_for_sqlite(table.c[name].type, values) for name, values in columns.items()]
-        marks = ", ".join("?" * len(columns))
-        statement = f"INSERT INTO {table.name} ({names}) VALUES ({marks}) {ending}"
-        connection.exec_driver_sql(statement, list(zip(*spelt, strict=True)))
+        values, marks = list(chain.from_iterable(zip(*spelt, strict=True))), len(columns)
+        for rows in _ROWS_IN_A_STATEMENT:
+            step, row = rows * marks, f"({', '.join('?' * marks)})"
+            if whole := len(values) - len(values) % step:
+                connection.exec_driver_sql(
+                    f"INSERT INTO {table.name} ({names}) VALUES {', '.join([row] * rows)} {ending}",
+                    [tuple(values[first : first + step]) for first in range(0, whole, step)],
+                )
+                del values[:whole]
     else:
         # As one JSON text, which msgspec writes many times faster than psycopg binds values.
         fields = _json_fields(table, tuple(columns), connection.dialect)
@@ -36,23 +47,20 @@ def insert_columns(
         )
 
 
-def _sqlite_time(time: datetime | None) -> str | None:
-    return time.astimezone(UTC).isoformat(" ", "microseconds")[:26] if time else None
-
-
-# What SQLAlchemy writes for the types that SQLite lacks.
-_SQLITE_SPELLINGS: dict[type, Callable[[Any], object]] = {
-    UTCDateTime: _sqlite_time,
-    Date: date.isoformat,
-    JSON: lambda value: msgspec.json.encode(value).decode(),
-}
-
-
 def _for_sqlite(column_type: object, values: Sequence[Any]) -> Sequence[Any]:
-    if spell := _SQLITE_SPELLINGS.get(type(column_type)):
-        return list(map(spell, values))
-    # The driver binds an int at once, but looks for an adapter for each bool.
-    return bytes(values) if set(map(type, values)) == {bool} else values
+    """As SQLAlchemy writes the types that SQLite lacks."""
+    match column_type:
+        case UTCDateTime():
+            # msgspec is six times quicker than isoformat, but leaves out a fraction of zero.
+            texts = msgspec.to_builtins([time and time.astimezone(UTC) for time in values])
+            return [t and f"{t[:10]} {t[11:19]}.{t[20:26] or '000000'}" for t in texts]
+        case Date():
+            return list(msgspec.to_builtins(values))
+        case JSON():
+            return [msgspec.json.encode(value).decode() for value in values]
+        case Boolean():  # the driver binds an int at once, but looks for an adapter for each bool
+            return bytes(values)
+    return values
 
 
 @cache

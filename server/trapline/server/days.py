@@ -4,22 +4,23 @@ from bisect import bisect_right
 from datetime import date, datetime
 from zoneinfo import ZoneInfo
 
-from sqlalchemy import update
+from sqlalchemy import bindparam, update
 from sqlmodel import Session, col, select
 
 from trapline.server.tables import CaptureRow, Deployment, IndividualRow, Trap
 from trapline.shared.nights import night_of
 
 _ROWS_AT_ONCE = 10_000
+_STAYS = (
+    select(Deployment.start, Deployment.timezone)
+    .where(Deployment.trap_id == bindparam("trap_id"))
+    .order_by(col(Deployment.start))
+)
 
 
 class Calendar:
     def __init__(self, session: Session, trap: Trap) -> None:
-        stays = session.exec(
-            select(Deployment.start, Deployment.timezone)
-            .where(Deployment.trap_id == trap.id)
-            .order_by(col(Deployment.start))
-        ).all()
+        stays = session.exec(_STAYS, params={"trap_id": trap.id}).all()
         self._zones = [ZoneInfo(stays[0][1] if stays else trap.timezone)]
         self._changes: list[datetime] = []
         for start, zone in stays:

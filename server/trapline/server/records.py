@@ -2,8 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
-from operator import itemgetter
-from typing import Any, NamedTuple, cast
+from functools import cache
+from operator import attrgetter
+from typing import Any, cast
 from zoneinfo import ZoneInfo
 
 import msgspec
@@ -41,7 +42,7 @@ TABLES: dict[type[AnyRecord], RecordTable] = {
 }
 
 
-class Revised(NamedTuple):
+class Revised(msgspec.Struct, frozen=True):
     record: AnyRecord
     revision: int
     birth: int = 0
@@ -50,7 +51,7 @@ class Revised(NamedTuple):
 def store_records(session: Session, trap: Trap, series_id: int, revised: Iterable[Revised]) -> None:
     """Store each record unless a revision as high is there already."""
     newest: dict[type[AnyRecord], dict[int, Revised]] = defaultdict(dict)
-    for item in sorted(revised, key=itemgetter(1)):
+    for item in sorted(revised, key=attrgetter("revision")):
         newest[type(item.record)][item.record.number] = item
     calendar = None
     for kind, model in TABLES.items():
@@ -61,7 +62,7 @@ def store_records(session: Session, trap: Trap, series_id: int, revised: Iterabl
         table, rows = table_of(model), newest[kind].values()
         columns = _columns(table, rows, calendar)
         owner = {"trap_id": [trap.id] * len(rows), "series_id": [series_id] * len(rows)}
-        ending = _unless_older(table, (name for name in columns if name != "number"))
+        ending = _unless_older(table, tuple(columns))
         insert_columns(session, table, columns | owner, ending)
         if kind is Setup:
             follow_setups(session, trap)
@@ -104,7 +105,7 @@ def summary_of(session: Session, trap: Trap) -> dict[str, Any]:
 def _columns(
     table: Table, revised: Collection[Revised], calendar: Calendar | None
 ) -> dict[str, Sequence[Any]]:
-    records, revisions, births = zip(*revised, strict=True)
+    records, revisions, births = zip(*map(astuple, revised), strict=True)
     values = zip(*map(astuple, records), strict=True)
     fields = dict(zip(records[0].__struct_fields__, values, strict=True))
     columns: dict[str, Sequence[Any]] = {"revision": revisions, "birth": births}
@@ -118,8 +119,9 @@ def _columns(
     return columns
 
 
-def _unless_older(table: Table, changing: Iterable[str]) -> str:
-    changes = {name: f'excluded."{name}"' for name in changing}
+@cache
+def _unless_older(table: Table, names: tuple[str, ...]) -> str:
+    changes = {name: f'excluded."{name}"' for name in names if name != "number"}
     if "superseded" in table.c:
         changes["withdrawn"] += f" OR {table.name}.superseded"
     assignments = ", ".join(f'"{name}" = {value}' for name, value in changes.items())

@@ -2,8 +2,11 @@
 
 from collections import defaultdict
 from datetime import UTC, datetime
+from functools import cache
 
 import msgspec
+from msgspec.structs import replace
+from sqlalchemy import Executable, bindparam
 from sqlmodel import Session, col, select
 
 from trapline.server.records import TABLES, Revised, store_records
@@ -35,6 +38,7 @@ _REFLASHED = (
     "the trap began a new series, as a card does that is flashed again or copied; "
     "its earlier records are kept, and insects that it had counted are not counted again"
 )
+_SERIES = select(Series.epoch, Series.id).where(Series.trap_id == bindparam("trap_id"))
 
 _unpack = msgspec.msgpack.Decoder(AnyRecord).decode
 
@@ -59,9 +63,7 @@ def take_records(
         kind = KINDS[type(record)]
         stored.append(Stored(kind, record.number, entry.revision, digest_of(entry.record)))
 
-    series = dict(
-        session.exec(select(Series.epoch, Series.id).where(Series.trap_id == trap.id)).all()
-    )
+    series = dict(session.exec(_SERIES, params={"trap_id": trap.id}).all())
     if batch.epoch not in series:
         _note_new_series(session, trap, batch.epoch, now, has_earlier=bool(series))
         series[batch.epoch] = series_id_of(session, trap.id, batch.epoch, now)
@@ -93,7 +95,7 @@ def _checked(record: AnyRecord) -> AnyRecord:
             times, text = (record.first_seen, record.last_seen), ""
         case Health():
             times = record.time, record.next_capture, record.next_contact
-            text = "".join(fault.detail for fault in record.faults)
+            text = "".join([fault.detail for fault in record.faults])
         case Gap():
             times, text = (record.time, record.last), ""
         case Setup():
@@ -113,31 +115,15 @@ def _homes(
     session: Session, revised: list[Revised], claimed: int, series_ids: list[int]
 ) -> dict[int, list[Revised]]:
     """A record stays in the series where it first came, whichever epoch it now claims."""
-    numbers: dict[type[AnyRecord], list[int]] = defaultdict(list)
-    for item in revised:
-        numbers[type(item.record)].append(item.record.number)
-    births: dict[tuple[type[AnyRecord], int], dict[int, int]] = defaultdict(dict)
-    for kind, wanted in numbers.items():
-        table = TABLES[kind]
-        # A range is much the quicker, unless it spans many rows that the batch does not name.
-        dense = max(wanted) - min(wanted) < 4 * len(wanted)
-        among = (
-            col(table.number).between(min(wanted), max(wanted))
-            if dense
-            else col(table.number).in_(wanted)
-        )
-        query = select(table.number, table.series_id, table.birth)
-        for number, series_id, birth in session.exec(
-            query.where(col(table.series_id).in_(series_ids), among)
-        ):
-            births[kind, number][series_id] = birth
-
+    births = _known_births(session, revised, series_ids)
+    if not births:
+        return {claimed: revised}
     homes: dict[int, list[Revised]] = defaultdict(list)
     clashes = []
     for item in revised:
         home = claimed
         if known := births.get((type(item.record), item.record.number)):
-            item = item if item.birth else item._replace(birth=known.get(claimed, 0))
+            item = item if item.birth else replace(item, birth=known.get(claimed, 0))
             home = next((s for s, birth in known.items() if birth and birth == item.birth), claimed)
             if known.get(home) not in (None, 0, item.birth):
                 clashes.append(item.birth)
@@ -145,6 +131,35 @@ def _homes(
     if clashes:
         raise _DivergedError(min(clashes))
     return homes
+
+
+def _known_births(
+    session: Session, revised: list[Revised], series_ids: list[int]
+) -> dict[tuple[type[AnyRecord], int], dict[int, int]]:
+    """For each kind and number that is stored already, its birth in each series that has it."""
+    numbers: dict[type[AnyRecord], list[int]] = defaultdict(list)
+    for item in revised:
+        numbers[type(item.record)].append(item.record.number)
+    births: dict[tuple[type[AnyRecord], int], dict[int, int]] = defaultdict(dict)
+    for kind, wanted in numbers.items():
+        low, high = min(wanted), max(wanted)
+        # A range is much the quicker, unless it spans many rows that the batch does not name.
+        query = _births_query(kind, by_range=high - low < 4 * len(wanted))
+        values = {"series_ids": series_ids, "low": low, "high": high, "numbers": wanted}
+        for number, series_id, birth in session.connection().execute(query, values):
+            births[kind, number][series_id] = birth
+    return births
+
+
+@cache
+def _births_query(kind: type[AnyRecord], *, by_range: bool) -> Executable:
+    table, number = TABLES[kind], col(TABLES[kind].number)
+    return select(number, table.series_id, table.birth).where(
+        col(table.series_id).in_(bindparam("series_ids", expanding=True)),
+        number.between(bindparam("low"), bindparam("high"))
+        if by_range
+        else number.in_(bindparam("numbers", expanding=True)),
+    )
 
 
 def _note_new_series(

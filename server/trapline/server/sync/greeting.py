@@ -3,6 +3,7 @@
 from datetime import datetime, timedelta
 
 import msgspec
+from sqlalchemy import bindparam
 from sqlmodel import Session, col, select
 
 from trapline.server.sync.set_aside import set_aside
@@ -15,6 +16,20 @@ _SHELF_LIFE = {"capture_now": timedelta(days=1), "new_card": timedelta(days=1)}
 # An answer never moves an order back, so late and repeated answers do no harm.
 _PROGRESS = {"received": 1, "applied": 2, "rolled_back": 3, "refused": 3}
 
+_MARKS = select(Ledger.run, Ledger.number).where(
+    Ledger.trap_id == bindparam("trap_id"), col(Ledger.run).in_(bindparam("runs", expanding=True))
+)
+_OPEN_ORDERS = (
+    select(OrderRow)
+    .where(
+        OrderRow.trap_id == bindparam("trap_id"),
+        (col(OrderRow.state) == "wanted")
+        | col(OrderRow.kind).in_(STANDING_ORDERS)
+        & col(OrderRow.state).in_(("received", "applied")),
+    )
+    .order_by(col(OrderRow.id))
+)
+
 
 def welcome(session: Session, trap: Trap, hello: Hello, now: datetime, *, live: bool) -> Welcome:
     """`live` is false for a hello that lay on a stick for an unknown time."""
@@ -22,11 +37,11 @@ def welcome(session: Session, trap: Trap, hello: Hello, now: datetime, *, live: 
     if hello.dropped_images:
         reason = "the trap's disk was full, and it dropped images that it had not sent"
         set_aside(session, trap.id, reason, now, total=hello.dropped_images)
+    quoted = {"trap_id": trap.id, "runs": [mark.run for mark in hello.marks]}
+    kept = dict(session.exec(_MARKS, params=quoted).all())
+    orders = orders_due(session, trap, now, hello.store, live=live)
     if live:
         trap.backlog_records, trap.backlog_bytes = hello.backlog_records, hello.backlog_bytes
-    runs = col(Ledger.run).in_([mark.run for mark in hello.marks])
-    query = select(Ledger.run, Ledger.number).where(Ledger.trap_id == trap.id, runs)
-    kept = dict(session.exec(query).all())
     return Welcome(
         time=now,
         lost=tuple(
@@ -34,7 +49,7 @@ def welcome(session: Session, trap: Trap, hello: Hello, now: datetime, *, live: 
             for mark in hello.marks
             if mark.number > kept.get(mark.run, 0)
         ),
-        orders=orders_due(session, trap, now, hello.store, live=live),
+        orders=orders,
         noted=hello.answers,
     )
 
@@ -43,15 +58,9 @@ def orders_due(
     session: Session, trap: Trap, now: datetime, store: str | None, *, live: bool
 ) -> tuple[Order, ...]:
     """What the trap has not received, and the standing orders that its present card never saw."""
-    query = select(OrderRow).where(OrderRow.trap_id == trap.id)
     standing: dict[str, OrderRow] = {}
     commands = []
-    in_force = col(OrderRow.kind).in_(STANDING_ORDERS) & col(OrderRow.state).in_(
-        ("received", "applied")
-    )
-    for row in session.exec(
-        query.where((col(OrderRow.state) == "wanted") | in_force).order_by(col(OrderRow.id))
-    ):
+    for row in session.exec(_OPEN_ORDERS, params={"trap_id": trap.id}):
         if row.kind in STANDING_ORDERS:
             standing[row.kind] = row
         elif row.kind in _SHELF_LIFE and now - row.issued > _SHELF_LIFE[row.kind]:

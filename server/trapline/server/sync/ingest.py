@@ -3,15 +3,14 @@
 import secrets
 
 from msgspec.structs import replace
-from sqlalchemy import case, update
+from sqlalchemy import bindparam, case, text, update
 from sqlmodel import Session, col, select
 
 from trapline.server.context import Server
-from trapline.server.database import insert_into
 from trapline.server.sync.entries import take_records
 from trapline.server.sync.greeting import welcome
 from trapline.server.sync.set_aside import set_aside
-from trapline.server.sync.tables import Ledger, OrderRow, TrapSecret
+from trapline.server.sync.tables import OrderRow, TrapSecret
 from trapline.server.sync.uploads import take_pieces
 from trapline.server.tables import Trap
 from trapline.shared.sync.credentials import signing_key
@@ -26,13 +25,23 @@ from trapline.shared.sync.messages import (
     Images,
     Mark,
     Piece,
-    Records,
     Up,
 )
 
 # Turning a request away costs little, which keeps the wait within a trap's patience. Otherwise
 # a crowd would have the server working only on requests whose traps had given up.
 _LONGEST_QUEUED_S = 8
+
+# Built once: SQLAlchemy takes longer to build a statement than the database takes to run it.
+_SECRET = (
+    select(Trap.id, TrapSecret.secret).outerjoin(TrapSecret).where(Trap.name == bindparam("name"))
+)
+# The lock keeps two ingest processes from working on one trap at once.
+_TRAP = select(Trap).where(Trap.id == bindparam("id")).with_for_update(key_share=True)
+_COUNT_COMMIT = text(
+    "INSERT INTO ledger (trap_id, run, number) VALUES (:trap_id, :run, 1)"
+    " ON CONFLICT (trap_id, run) DO UPDATE SET number = ledger.number + 1 RETURNING number"
+)
 
 
 class Ingest:
@@ -50,9 +59,8 @@ class Ingest:
 
         Raises EnvelopeError, having set the envelope aside, if there can be no reply.
         """
-        with self._server.database.read() as session:
-            query = select(Trap.id, TrapSecret.secret).outerjoin(TrapSecret)
-            found = session.exec(query.where(Trap.name == sender)).first()
+        with self._server.database.snapshot() as connection:
+            found = connection.execute(_SECRET, {"name": sender}).first()
         trap_id, secret = found or (None, None)
         try:
             if secret is None:
@@ -77,20 +85,16 @@ class Ingest:
         if isinstance(request, Images):
             return self._take_images(trap_id, request)
         with self._server.database.write() as session:
-            # The lock keeps two ingest processes from working on one trap at once.
-            trap = session.get_one(Trap, trap_id, with_for_update={"key_share": True})
-            now = self._server.clock()
+            trap, now = session.exec(_TRAP, params={"id": trap_id}).one(), self._server.clock()
+            reply: Down
+            if isinstance(request, Hello):
+                reply = welcome(session, trap, request, now, live=live)
+            else:
+                reply = take_records(session, trap, request, self._mark(session, trap_id), now)
+                trap.backlog_records = max(0, trap.backlog_records - len(reply.stored))
             if live:
                 trap.last_contact = now
-            match request:
-                case Hello():
-                    return welcome(session, trap, request, now, live=live)
-                case Records():
-                    receipt = take_records(
-                        session, trap, request, self._mark(session, trap_id), now
-                    )
-                    trap.backlog_records = max(0, trap.backlog_records - len(receipt.stored))
-                    return receipt
+        return reply
 
     def _take_images(self, trap_id: int, request: Images) -> ImageReceipt:
         taken = take_pieces(self._server, trap_id, request.pieces)
@@ -122,10 +126,7 @@ class Ingest:
         return Piece(fetch.sha256, len(whole), fetch.offset, content) if content else None
 
     def _mark(self, session: Session, trap_id: int) -> Mark:
-        count = insert_into(session, Ledger).on_conflict_do_update(
-            index_elements=["trap_id", "run"], set_={"number": col(Ledger.number) + 1}
+        counted = session.connection().execute(
+            _COUNT_COMMIT, {"trap_id": trap_id, "run": self._run}
         )
-        row = {"trap_id": trap_id, "run": self._run, "number": 1}
-        return Mark(
-            self._run, session.execute(count.returning(col(Ledger.number)), row).scalar_one()
-        )
+        return Mark(self._run, counted.scalar_one())
