@@ -27,6 +27,6 @@ def test_a_month_s_backlog_drains_whole_in_little_memory(tmp_path):
 
 def test_a_typical_day_takes_under_a_hundredth_of_its_jpegs(real_data, tmp_path):
     day = day_bytes.measure(real_data, tmp_path)
-    assert (day["captures"], day["previews"]) == (72, 6)
+    assert (day["captures"], day["previews"]) == (72, 4)
     assert day["new insects"] >= 20
     assert day["bytes in all"] < day["bytes of the JPEGs"] / 100

@@ -5,7 +5,15 @@ from contextlib import contextmanager
 
 import psutil
 import pytest
-from benchmarks.fleet.rig import LOOPBACK, configure, drain, free_ports, ingesting, link_of, write_settings
+from benchmarks.fleet.rig import (
+    LOOPBACK,
+    configure,
+    drain,
+    free_ports,
+    ingesting,
+    link_of,
+    write_settings,
+)
 from msgspec.structs import replace
 
 from trapline.device.sync.connection import Connection, LinkError

@@ -15,7 +15,7 @@ from trapline.shared.vision.picture import EncodedPicture, Picture
 
 PREVIEW_SIDE_PX = 1024
 _PREVIEW_QUALITY = 55
-_PREVIEW_EVERY = {"sticky": "4h", "moth": "1h", "duct": "1h"}
+_PREVIEW_EVERY = {"sticky": "6h", "moth": "1h", "duct": "1h"}
 _EARLY_SHARE = 0.02  # captures jitter, and one that is a second early must not miss its turn
 
 

@@ -15,7 +15,11 @@ def mqtt_client(user: str, password: str, authority: str | None) -> Client:
     client.username_pw_set(user, password)
     if authority is not None:
         # With `cadata`, the system's authorities are not trusted: only the server's own is.
-        client.tls_set_context(ssl.create_default_context(cadata=authority))
+        context = ssl.create_default_context(cadata=authority)
+        # Offering older versions, and padding for faulty servers, adds a tenth to a call's bytes.
+        context.minimum_version = ssl.TLSVersion.TLSv1_3
+        context.options &= ~ssl.OP_ALL
+        client.tls_set_context(context)
     # Each request waits for its reply, so Nagle's algorithm would only add a delay to every one.
     client.on_socket_open = lambda _, __, opened: cast(socket.socket, opened).setsockopt(
         socket.IPPROTO_TCP, socket.TCP_NODELAY, 1
