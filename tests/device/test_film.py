@@ -1,10 +1,12 @@
 import itertools
+import sys
 import threading
 from datetime import UTC, datetime, timedelta
 
 import numpy as np
 import pytest
 
+from trapline.device.capture.film import Film
 from trapline.device.capture.pump import Pump, Steady
 from trapline.device.clock import SimulatedClock, SystemClock
 from trapline.device.firmware import Firmware
@@ -93,3 +95,16 @@ def test_a_simulated_duct_gives_a_record_a_minute_and_stops_with_its_period(make
     assert abs(sum(minute.frames for minute in minutes) - 600) <= 2
     assert not any(minute.dropped_frames for minute in minutes)
     assert any(passage.direction == "forward" for passage in trap.records(Individual))
+
+
+def test_a_period_s_last_minute_is_reported_though_the_trap_died_as_it_ended(
+    make_trap, monkeypatch
+):
+    schedule = '[schedule]\nstart = "12:00:00"\nend = "12:00:05"'
+    trap = make_trap(schedule, "duct", datetime(2026, 7, 1, 12, tzinfo=UTC))
+    with monkeypatch.context() as dying, pytest.raises(SystemExit):
+        dying.setattr(Film, "pause", sys.exit)
+        trap.run(minutes=1)
+    assert trap.records(Capture) == []
+    trap.run(minutes=1)
+    assert [minute.frames for minute in trap.records(Capture)] == [25]

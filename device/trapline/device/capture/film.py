@@ -29,6 +29,8 @@ class Film:
         period = parts.ledger.schedule.period_at(now)
         if period is None:
             self.pause()
+            if parts.recorder.is_unfinished:  # the last start ended with the period
+                parts.recorder.finish()
             return None
         film = self._film or self._start()
         parts.ledger.taken(now, trusted=parts.timekeeper.trusted)

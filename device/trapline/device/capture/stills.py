@@ -20,7 +20,7 @@ class Stills:
         self._motion = MotionWatch(parts.settings.counting.region)
         self._motion_gap_s = parse_duration(parts.settings.schedule.motion_gap).total_seconds()
         self._quiet_until_s = 0.0
-        self._night_is_open = False
+        self._night_is_open = parts.settings.mode == "moth" and parts.recorder.is_unfinished
 
     def work(self) -> float | None:
         parts, now = self._parts, self._parts.timekeeper.now()
@@ -80,7 +80,7 @@ class Stills:
         self._night_is_open |= parts.settings.mode == "moth" and not test
 
     def _end_night(self, now: datetime) -> None:
-        if self._night_is_open:
+        if self._night_is_open and self._parts.timekeeper.knows_the_hour:
             self._night_is_open = False
             following = self._parts.ledger.schedule.next_capture(now)
             if following is None or following - now > _NIGHT_IS_OVER:

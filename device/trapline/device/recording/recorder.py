@@ -60,6 +60,11 @@ class Recorder:
     def is_full(self) -> bool:
         return len(self._held) > MAX_HELD_RECORDS
 
+    @property
+    def is_unfinished(self) -> bool:
+        """Frames have been counted since the last `finish`, in this start or an earlier one."""
+        return self._unsaved or bool(self._counter.checkpoint)
+
     def count(self, frame: Frame, *, keep_frame: bool) -> None:
         with self._counting:
             step = self._counter.process(frame)

@@ -2,6 +2,7 @@
 
 import contextlib
 import logging
+import random
 import threading
 import time
 from collections.abc import Callable
@@ -104,7 +105,8 @@ class Courier:
             self._commits_sent = -1
         if outcome.problem:
             _log.warning("%s", outcome.problem)
-            self._not_before_s = self._called_s + self._retry_s
+            # A fleet captures in the same minute, and must not come back in the same second.
+            self._not_before_s = self._called_s + self._retry_s * random.uniform(0.5, 1)
         self._retry_s = (
             min(2 * self._retry_s, _LONGEST_RETRY_S) if outcome.problem else _FIRST_RETRY_S
         )

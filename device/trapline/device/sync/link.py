@@ -16,7 +16,16 @@ from trapline.device.sync.replies import hello_from, take_reply
 from trapline.shared.settings.server import ServerLink
 from trapline.shared.sync.credentials import Credentials
 from trapline.shared.sync.envelope import Envelope, EnvelopeError, seal
-from trapline.shared.sync.messages import MAX_LOAD_BYTES, Busy, Delivery, Down, Fetch, Images, Up, Welcome
+from trapline.shared.sync.messages import (
+    MAX_LOAD_BYTES,
+    Busy,
+    Delivery,
+    Down,
+    Fetch,
+    Images,
+    Up,
+    Welcome,
+)
 
 # A message grows while replies come quickly, so a slow link loses little when it is cut.
 _FIRST_LOAD_BYTES = 32_000
