@@ -69,13 +69,18 @@ install_software() {
     for wheel in "$here"/trapline-*.whl; do
         [ ! -e "$wheel" ] || source=$wheel
     done
+    # pip takes a library that a power cut left half written for a whole one.
+    [ -e "$opt/venv/whole" ] || rm -rf "$opt/venv"
     # picamera2 and its libraries come from the system, and were built against the system's numpy.
     python3 -m venv --system-site-packages "$opt/venv"
     numpy=$(python3 -c 'import numpy; print(numpy.__version__)')
     mkdir -p "$opt/scratch" # /tmp is in memory, of which a Zero 2 W has too little
-    pip_install --force-reinstall --no-deps "$source"
+    # In this order, a trap that cannot fetch a new library keeps the software that it has.
     pip_install --constraint "$here/constraints.txt" "${source}[$extras]" "numpy==$numpy"
+    pip_install --force-reinstall --no-deps "$source"
     rm -r "$opt/scratch"
+    sync
+    touch "$opt/venv/whole"
     # An earlier update from the server must not hide what has just been installed.
     rm -f "$root/var/lib/trapline/releases/current" "$root/var/lib/trapline/releases/trial"
 }

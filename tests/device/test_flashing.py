@@ -146,6 +146,33 @@ def test_a_used_card_can_be_flashed_again(make_pi):
     assert (pi.root / "etc/NetworkManager/system-connections/trapline-wifi.nmconnection").exists()
 
 
+def test_no_trap_is_given_anothers_position(make_pi, tmp_path):
+    pi, here, there = (
+        make_pi(),
+        ["--latitude=1", "--longitude=2"],
+        ["--latitude=3", "--longitude=4"],
+    )
+    assert "at 1.0, 2.0" in pi.flash("--mode=moth", *here)
+    assert "at 1.0, 2.0" in pi.flash()
+    copy = f"--settings={shutil.copy(pi.boot / 'trap.toml', tmp_path)}"
+    with pytest.raises(UserError, match="another trap's"):
+        pi.flash(copy)
+    pi.key.write_bytes(Credentials(trap="meadow", secret=SECRET).to_json())
+    with pytest.raises(UserError, match="position of orchard"):
+        pi.flash()
+    assert "at 3.0, 4.0" in pi.flash(copy, *there)
+
+
+def test_a_card_that_has_booted_as_a_plain_pi_does_not_rely_on_cloud_init(make_pi):
+    pi = make_pi()
+    cmdline = pi.boot / "cmdline.txt"
+    cmdline.write_text(cmdline.read_text().replace(" resize", ""))
+    for _ in range(2):
+        pi.flash("--mode=sticky")
+    assert cmdline.read_text().count("systemd.run=") == 1
+    assert (pi.boot / "firstrun.sh").read_text().count("boot-finished ] || sh /boot") == 1
+
+
 @pytest.mark.parametrize(
     "imagers", ["", "#!/bin/bash\nset_user\nrm -f /boot/firstrun.sh\nexit 0\n"]
 )
@@ -203,6 +230,17 @@ def test_the_installer_is_safe_to_run_twice(make_pi):
     before = pi.files()
     pi.run(PI / "install.sh", *options, pi.key, OFFLINE="yes")
     assert pi.files() == before
+
+
+def test_libraries_that_were_never_wholly_installed_are_installed_afresh(make_pi):
+    pi = make_pi()
+    pi.run(PI / "install.sh", "--mode", "moth", status=1, PYTHON_STATUS="1")
+    assert "--force-reinstall" not in pi.log  # the software waits for its libraries
+    library = pi.root / "opt/trapline/venv/library.so"
+    for kept in (False, True):
+        library.touch()
+        pi.run(PI / "install.sh", "--mode", "moth")
+        assert library.exists() == kept
 
 
 def test_an_image_holds_no_secret(make_pi):

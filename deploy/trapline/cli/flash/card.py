@@ -14,6 +14,8 @@ from trapline.shared.files import write_atomically
 from trapline.shared.settings.hardware import WiringSettings
 from trapline.shared.sync.credentials import Credentials
 
+_NAME_FILE = "trapline-name.txt"
+
 
 class Card:
     def __init__(self, boot: Path) -> None:
@@ -28,6 +30,7 @@ class Card:
         self.cmdline = text_of(boot / "cmdline.txt")
         # Such a card takes up what is written here by itself, with no help from cloud-init.
         self.has_booted = (boot / "trapline-has-booted").exists()
+        self.trap = text_of(boot / _NAME_FILE).strip() or None  # that it was last flashed for
 
     def settings_file(self) -> Path | None:
         path = self._boot / "trap.toml"
@@ -62,6 +65,7 @@ class Card:
         for name, content in kit.items():
             write_atomically(boot / "trapline" / name, content)
         write_atomically(boot / "trap.toml", settings_text.encode())
+        write_atomically(boot / _NAME_FILE, f"{credentials.trap}\n".encode())
         write_atomically(boot / "trapline/first-boot.sh", start)
         for name, text in system.items():
             write_atomically(boot / name, text.encode(errors="surrogateescape"))

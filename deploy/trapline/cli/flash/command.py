@@ -21,10 +21,11 @@ def flash(
     timezone: Annotated[
         str | None, typer.Option(help="The site's; by default the one given to Imager.")
     ] = None,
-    latitude: float | None = None,
-    longitude: float | None = None,
+    latitude: Annotated[float | None, typer.Option(help="In degrees; south is negative.")] = None,
+    longitude: Annotated[float | None, typer.Option(help="In degrees; west is negative.")] = None,
     settings: Annotated[
-        Path | None, typer.Option(help="A trap.toml to start from, such as another trap's.")
+        Path | None,
+        typer.Option(help="A trap.toml to start from, all but its position."),
     ] = None,
     wifi: Annotated[str | None, typer.Option(help="A Wi-Fi network's name.")] = None,
     wifi_password: Annotated[
@@ -54,6 +55,13 @@ def flash(
     site = {"timezone": timezone, "latitude": latitude, "longitude": longitude}
     changes = {"mode": mode, "wiring.preset": preset} | {f"site.{k}": v for k, v in site.items()}
     text, chosen = trap_file(settings or card.settings_file(), changes, imagers_timezone(boot))
+    place, was_anothers = chosen.site, card.trap not in (None, credentials.trap)
+    if None in (latitude, longitude):
+        ask = f"give {credentials.trap}'s own with --latitude and --longitude"
+        if was_anothers and (card.has_booted or place.latitude is not None):
+            raise UserError(f"this card may still hold the position of {card.trap}; {ask}")
+        if settings is not None and place.latitude is not None:
+            raise UserError(f"the position in {settings} may be another trap's; {ask}")
 
     country = country_for(country, card.cmdline, chosen.site.timezone)
     if wifi is not None and country is None:
@@ -66,12 +74,9 @@ def flash(
     if country is None:
         warn("the radio stays off, the set-up hotspot too, without --country or --timezone")
     name, password = hotspot_of(credentials)
-    place = chosen.site
-    print(
-        f"The card is ready for {credentials.trap}, a {chosen.mode} trap on {place.timezone} time."
-    )
-    if place.latitude is not None and latitude is None:
-        warn(f"its position, {place.latitude}, {place.longitude}, comes from the earlier settings")
+    at = "" if place.latitude is None else f" at {place.latitude}, {place.longitude},"
+    what = f"a {chosen.mode} trap{at} on {place.timezone} time"
+    print(f"The card is ready for {credentials.trap}, {what}.")
     print(f"Its settings are in {boot / 'trap.toml'}, which any text editor can change.")
     print(f"Note its set-up hotspot, {name}, and the password, {password}")
     if not card.has_booted:

@@ -9,6 +9,7 @@ import yaml
 from trapline.shared.errors import UserError
 
 _START = "sh /boot/firmware/trapline/first-boot.sh"
+_START_IF_CLOUD_INIT_IS_DONE = f"[ ! -e /var/lib/cloud/instance/boot-finished ] || {_START}"
 _MAX_BYTES = 200_000
 _FIRSTRUN = """#!/bin/sh
 rm -f /boot/firmware/firstrun.sh
@@ -24,8 +25,10 @@ _RUN_FIRSTRUN = (
 def first_boot_files(boot: Path, trap: str) -> dict[str, str]:
     """The files to write, holding all that Raspberry Pi Imager put in them."""
     if not (boot / "user-data").exists():
-        return _firstrun_files(boot)
-    files = {}
+        return _firstrun_files(boot, _START)
+    # cloud-init runs its commands at the first boot alone, which takes this word away.
+    unused = "resize" in text_of(boot / "cmdline.txt").split()
+    files = {} if unused else _firstrun_files(boot, _START_IF_CLOUD_INIT_IS_DONE)
     if not (boot / "meta-data").exists():
         files["meta-data"] = "instance-id: trapline\ndsmode: local\n"
     return files | {"user-data": _user_data(boot / "user-data", trap)}
@@ -56,14 +59,14 @@ def _user_data(path: Path, trap: str) -> str:
     return f"#cloud-config\n{yaml.safe_dump(config, sort_keys=False, width=10_000)}"
 
 
-def _firstrun_files(boot: Path) -> dict[str, str]:
+def _firstrun_files(boot: Path, start: str) -> dict[str, str]:
     script = text_of(boot / "firstrun.sh") or _FIRSTRUN
     if _START not in script:
         # After Imager's own steps, which end by deleting the script.
         end = re.search(r"^rm -f \S*/firstrun\.sh$", script, re.MULTILINE)
         if end is None:
             raise UserError(f"{boot / 'firstrun.sh'} is not Raspberry Pi Imager's; remove it")
-        script = f"{script[: end.start()]}{_START}\n{script[end.start() :]}"
+        script = f"{script[: end.start()]}{start}\n{script[end.start() :]}"
     cmdline = text_of(boot / "cmdline.txt").strip()
     if "systemd.run=" not in cmdline:
         cmdline += f" {_RUN_FIRSTRUN}"
