@@ -140,11 +140,11 @@ def eventually():
 class Webcam:
     """Stands in for cv2.VideoCapture on Video4Linux, whose buffers hold old frames."""
 
-    plugged_in = True
+    plugged_in, path = True, "/dev/video0"
 
-    def __init__(self, number, api):
+    def __init__(self, path, api):
         self._set = {cv2.CAP_PROP_FOCUS: -1}
-        self._opened = self.plugged_in and number == 0
+        self._opened = self.plugged_in and path == self.path
         self._buffers = deque([np.zeros((480, 640, 3), np.uint8)] * 4)
 
     def isOpened(self):
@@ -173,7 +173,8 @@ class Webcam:
 
 
 @pytest.fixture
-def webcam(monkeypatch):
+def webcam(monkeypatch, tmp_path):
+    monkeypatch.setattr("trapline.device.hardware.usb_camera._LASTING_NAMES", tmp_path)
     monkeypatch.setattr(Webcam, "plugged_in", True)
     monkeypatch.setattr(cv2, "VideoCapture", Webcam)
     return Webcam

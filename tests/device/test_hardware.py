@@ -1,12 +1,12 @@
 import signal
 import subprocess
 import sys
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import numpy as np
 import pytest
 
-from trapline.device.capture.focus import sharpest_step
+from trapline.device.capture.focus import sharpest_step, sharpness
 from trapline.device.clock import SimulatedClock, SystemClock
 from trapline.device.firmware import Firmware
 from trapline.device.hardware.camera import Lock
@@ -18,6 +18,7 @@ from trapline.device.hardware.pi_camera import PiCamera
 from trapline.device.hardware.pins import GpioPins
 from trapline.device.hardware.sensors import KernelSensors
 from trapline.device.hardware.usb_camera import UsbCamera
+from trapline.shared.records import Capture
 from trapline.shared.settings.hardware import CameraSettings, WiringSettings
 from trapline.shared.settings.trap import trap_settings
 
@@ -73,6 +74,14 @@ def test_a_five_step_sweep_locks_the_sharpest_but_cannot_judge_a_blank(pi):
     assert sharpest_step(camera, Lock(), steps) is None
 
 
+def test_a_capture_waits_for_the_lens_to_arrive(pi):
+    pi.sharpest_dioptres, camera, seen = 14, pi_camera(), []
+    for dioptres in (14, 0, 14):  # the first is set while the camera is closed
+        camera.lock(Lock(focus_dioptres=dioptres))
+        seen.append(sharpness(camera.capture().picture))
+    assert seen[0] == pytest.approx(seen[2], rel=0.05) and seen[0] > 3 * seen[1]
+
+
 @pytest.mark.parametrize("fault", ["stalled", "hung"])
 def test_a_camera_that_stops_is_timed_out_and_reopened(pi, fault, eventually):
     camera = GuardedCamera(pi_camera, 60)
@@ -86,15 +95,47 @@ def test_a_camera_that_stops_is_timed_out_and_reopened(pi, fault, eventually):
     assert camera.capture().picture.width == 720
 
 
-def test_an_unplugged_webcam_is_an_error_and_is_found_again(webcam):
+def test_an_unplugged_webcam_is_an_error_and_is_found_again(webcam, tmp_path, monkeypatch):
     camera = GuardedCamera(lambda: UsbCamera(CameraSettings(kind="usb"), filming=False), 60)
     assert camera.capture().picture.pixels().mean() > 100  # not one of the driver's old frames
     webcam.plugged_in = False
     for cause in ("gives no picture", "no USB camera at /dev/video0"):
         with pytest.raises(HardwareError, match=cause):
             camera.capture()
+    (link := tmp_path / "usb-046d_BRIO-video-index0").touch()  # it is /dev/video0 no longer
     webcam.plugged_in = True
+    monkeypatch.setattr(webcam, "path", str(link))
     assert camera.capture().picture.width == 1280
+
+
+def test_a_webcam_in_the_dark_is_metered_before_it_times_out(webcam, monkeypatch):
+    frames, black = [], (True, np.zeros((48, 64, 3), np.uint8))
+    for name in ("read", "grab"):
+        monkeypatch.setattr(webcam, name, lambda _: frames.append(1) or black)
+    lock = UsbCamera(CameraSettings(kind="usb"), filming=False).meter(Lock())
+    assert len(frames) * lock.exposure_us / 1e6 < CameraSettings().timeout_s / 2
+
+
+def test_a_capture_that_keeps_crashing_the_trap_is_given_up_and_reported(pi, make_trap, scene):
+    def die():
+        raise SystemExit
+
+    trap, pi.view = make_trap(), die
+    trap.config.write_text('mode = "sticky"')
+
+    def start():
+        Firmware(trap.config, trap.data, trap.clock).run(once=True)
+
+    for _ in range(2):
+        with pytest.raises(SystemExit):
+            start()
+    start()
+    assert "crashed 2 times" in trap.faults()["camera"]
+    pi.view = scene
+    trap.clock.reboot(timedelta(minutes=20))
+    start()
+    assert [capture.unusable for capture in trap.records(Capture)] == ["failed", None]
+    assert trap.faults() == {}
 
 
 def test_a_missing_camera_is_an_error_and_no_simulation(pi, trapline, tmp_path):

@@ -170,6 +170,19 @@ def test_new_software_is_kept_only_if_it_starts_and_passes(fleet, starts):
     assert (folder / "current").exists() == starts and not (folder / "trial").exists()
 
 
+def test_new_software_that_needs_a_missing_library_is_rolled_back(fleet, monkeypatch):
+    fleet = fleet()
+    folder = fleet.trap.data / "releases"
+    fleet.push(orders.push_software, *wheel_with("trapline/device/firmware.py"))
+    fleet.trap.run(options={"releases": Releases(folder, "")})
+    monkeypatch.delitem(sys.modules, "trapline.device.setup.server", raising=False)
+    monkeypatch.setitem(sys.modules, "http.server", None)  # which only the set-up page uses
+    new = Releases(folder, (folder / "trial").readlink().name)
+    assert fleet.trap.run(minutes=1, options={"releases": new}) == "relaunch"
+    fleet.trap.run(minutes=1, options={"releases": Releases(folder, "")})
+    assert fleet.answer()[0] == "rolled_back" and "http.server" in fleet.answer()[1]
+
+
 def test_a_wheel_of_something_else_is_refused(fleet):
     fleet = fleet()
     fleet.push(orders.push_software, *wheel_with("other.py"))
@@ -201,6 +214,24 @@ def test_one_wake_waits_for_wifi_syncs_takes_its_orders_and_captures_once(fleet,
     [capture] = fleet.captures()
     assert capture.time_source == "corrected"
     assert abs(capture.time - fleet.server.clock()) < timedelta(minutes=5)
+
+
+def test_the_alarm_is_set_again_after_the_server_has_set_the_clock_chip(fleet, monkeypatch):
+    trap, asked = fleet(HALTING).trap, []
+
+    def tell_the_time(*_):
+        trap.clock.error = timedelta(days=-9)  # the system's, while the trap's own is right
+        trap.clock.vouched_by = None
+        return Outcome(reached=True, drained=True, server_time=trap.clock.true_time)
+
+    def fit(board):
+        board.host.set_clock = lambda time: asked.append("clock")
+        board.host.set_wake_alarm = lambda after_s: asked.append("alarm") or after_s
+
+    monkeypatch.setattr(Link, "sync_once", tell_the_time)
+    trap.fit = fit
+    assert trap.run() == "halted"
+    assert asked == ["alarm", "clock", "alarm"]
 
 
 def test_a_trap_out_of_range_seldom_waits_for_its_network(fleet, monkeypatch):

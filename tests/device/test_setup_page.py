@@ -118,7 +118,9 @@ def test_the_page_refuses_what_it_should(open_page, scene):
         assert phone.post("/settings", json={"forward": "up"}).is_success
         assert phone.get("/state").json()["forward"] == "up"
         trap.view = lambda: scene() // 60
-        assert phone.post("/check", json={}).json()["safe"] is False
+        verdict = phone.post("/check", json={}).json()
+        failed = [item["part"] for item in verdict["findings"] if item["verdict"] == "fail"]
+        assert verdict["safe"] is False and failed == ["picture", "clock"]
 
 
 def test_an_unused_hotspot_closes_and_captures_go_on(make_trap, monkeypatch):

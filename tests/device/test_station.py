@@ -2,6 +2,7 @@ import dataclasses
 import errno
 import json
 import socket
+from contextlib import closing
 from datetime import UTC, datetime, timedelta
 
 import cv2
@@ -199,14 +200,18 @@ def test_a_failed_sensor_is_reported_and_stops_no_capture(make_trap):
     assert len(trap.records(Capture)) == 2 and "sht3x" in trap.faults()["sensor"]
 
 
-def test_counts_outlast_a_full_disk(make_trap, monkeypatch):
+def test_counts_and_crops_outlast_a_full_disk(make_trap, monkeypatch, scene):
     def full(*_, **__):
         raise OSError(errno.ENOSPC, "No space left on device")
 
     trap = make_trap()
     trap.after(lambda: monkeypatch.setattr(Store, "commit", full), minutes=10)
+    trap.after(lambda: setattr(trap, "view", lambda: scene(4)), minutes=10)
     trap.after(monkeypatch.undo, minutes=70)
     trap.run(minutes=90)
+    crops = [crop for insect in trap.records(Individual) for crop in insect.crops]
+    with closing(Store(trap.data)) as store:
+        assert len(crops) >= 4 and all(store.images.read(crop.sha256) for crop in crops)
     assert [capture.number for capture in trap.records(Capture)] == [1, 2, 3, 4, 5]
     assert any(fault.kind == "disk" for h in trap.records(Health) for fault in h.faults)
     assert trap.faults() == {}

@@ -21,6 +21,7 @@ class Memory(Struct):
     asleep_until: datetime | None = None
     captured_in_boot: str = ""  # a timer board's trap captures once each time that it is woken
     camera_restarted: bool = False  # the firmware has been restarted since its last good frame
+    captures_begun: int = 0  # since one was last stored
     counting_failures: int = 0  # in a row
     hotspot_open: bool = False
     rolled_back: tuple[datetime, str] | None = None  # when a pushed change was undone, and why

@@ -86,13 +86,16 @@ class Power:
             return False
         return clock_moved or sleep.until - self._parts.timekeeper.now() < _TIME_TO_HALT
 
-    def switch_off(self) -> bool:
+    def switch_off(self, sleep: Sleep) -> bool:
         """False, with a fault raised, if the trap is still running and must carry on."""
         parts, pin = self._parts, self._parts.settings.wiring.power_off
         parts.board.lights.all_off()
         try:
             if self._settings.between_captures == "timer" and pin is not None:
                 self._signal_timer(pin)
+            # NTP or the server may just have set the clock chip, leaving its alarm in the past.
+            elif sleep.until and (problem := self._set_alarm(sleep.until)):
+                raise HardwareError(problem)
             parts.board.host.halt()
         except HardwareError as error:
             self._note(str(error))

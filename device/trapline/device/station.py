@@ -209,7 +209,7 @@ class Station:
         ):
             parts.memory.asleep_until = None
             return None
-        return "halted" if self._power.switch_off() else None
+        return "halted" if self._power.switch_off(sleep) else None
 
     def _nap(self, again_s: float | None, until: datetime | None) -> None:
         parts, now = self._parts, self._parts.timekeeper.now()

@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 
 CONTROL_LAG_FRAMES = 4
+LENS_STEP_DIOPTRES = 1.5  # the most that it moves in a frame
 CAMERA_MEMORY_BYTES = 256 * 2**20  # a Zero 2 W's
 RIGHT_LIGHT = 20_000  # exposure times gain
 
@@ -61,7 +62,7 @@ class Picamera2:
             raise RuntimeError("lores stream must be YUV, and may not exceed main")
         if config["buffer_count"] * main[0] * main[1] * 4.25 > CAMERA_MEMORY_BYTES:
             raise OSError(12, "Cannot allocate memory")
-        self._config = config
+        self._config, self._lens = config, 1.0
         rig.configurations.append(config)
         self.set_controls(config["controls"])
         self._in_flight = deque([dict(self._asked)] * CONTROL_LAG_FRAMES)
@@ -88,7 +89,10 @@ class Picamera2:
             stamp_s += rest_s
         self._in_flight.append(dict(self._asked))
         self._held += 1
-        return _Request(self, self._in_flight.popleft(), stamp_s)
+        controls = self._in_flight.popleft()
+        way = controls.get("LensPosition", self._lens) - self._lens
+        self._lens = round(self._lens + np.clip(way, -LENS_STEP_DIOPTRES, LENS_STEP_DIOPTRES), 4)
+        return _Request(self, controls | {"LensPosition": self._lens}, stamp_s)
 
     def cancel_all_and_flush(self):
         self._job_pending = False
@@ -111,6 +115,7 @@ class _Request:
             "ExposureTime": self._controls["ExposureTime"] or round(RIGHT_LIGHT / gain),
             "AnalogueGain": gain,
             "ColourGains": self._controls.get("ColourGains", (1.9, 1.6)),
+            "LensPosition": self._controls["LensPosition"],
             "SensorTimestamp": round(self._stamp_s * 1e9),
         }
 
@@ -119,7 +124,7 @@ class _Request:
         light = seen["ExposureTime"] * seen["AnalogueGain"] / RIGHT_LIGHT
         pixels = cv2.convertScaleAbs(cv2.resize(rig.view(), stream["size"]), alpha=light)
         if rig.sharpest_dioptres is not None:
-            blur_px = abs(self._controls.get("LensPosition", 1.0) - rig.sharpest_dioptres)
+            blur_px = abs(seen["LensPosition"] - rig.sharpest_dioptres)
             pixels = cv2.GaussianBlur(pixels, (0, 0), min(blur_px, 3) + 0.01)
             pixels = cv2.add(pixels, _NOISE.integers(0, 6, pixels.shape, np.uint8))  # the sensor's
         if stream["format"] == "YUV420":

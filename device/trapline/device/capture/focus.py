@@ -10,6 +10,7 @@ from trapline.device.hardware.camera import Camera, Lock
 from trapline.shared.vision.picture import Picture
 
 _COARSE_STEPS = 9
+_FINEST_DIOPTRES = 0.25  # half of this blurs a Camera Module 3 by about a pixel
 _JUDGED_WIDTH_PX = 1280
 _LEAST_PEAK = 1.3  # sharpest over dullest; a blank target's noise is the same at every step
 _LEAST_SHARPNESS = 0.5
@@ -41,8 +42,9 @@ def sweep(camera: Camera, lock: Lock, travel: tuple[float, float]) -> float | No
     best = sharpest_step(camera, lock, [farthest + n * stride for n in range(_COARSE_STEPS)])
     if best is None:
         return None
-    for fraction in (2, 4, 8):
-        around = (best, best - stride / fraction, best + stride / fraction)
+    while stride > _FINEST_DIOPTRES:
+        stride /= 2
+        around = (best, best - stride, best + stride)
         scores = _scores(camera, lock, [step for step in around if farthest <= step <= nearest])
         best = max(scores, key=scores.__getitem__)
     camera.lock(replace(lock, focus_dioptres=best))

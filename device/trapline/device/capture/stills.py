@@ -8,6 +8,7 @@ from trapline.shared.frames import Frame
 from trapline.shared.settings.schedule import parse_duration
 
 _GLIMPSE_EVERY_S = 1.0
+_MOST_CRASHES = 2
 _NIGHT_IS_OVER = timedelta(hours=2)  # with no capture for this long, the moths will have gone
 
 
@@ -27,9 +28,10 @@ class Stills:
         in_period = parts.ledger.schedule.period_at(now) is not None
         watching = in_period and parts.settings.watches_motion and parts.ledger.state.stretch == 1
         if self._is_due(now, in_period):
+            keeps_crashing = self._keeps_crashing()
             parts.ledger.taken(now, trusted=parts.timekeeper.trusted)
             parts.memory.captured_in_boot = parts.clock.boot_id()
-            self._capture(keep_frame=True, watching=watching)
+            self._capture(keep_frame=True, watching=watching, given_up=keeps_crashing)
         elif watching and self._sees_motion():
             self._capture(keep_frame=False, watching=True)  # there are too many to keep
         if watching:
@@ -55,6 +57,20 @@ class Stills:
         thinned = ledger.state.stretch > 1 and ledger.earliest(early) > early
         return (in_period or not self._parts.timekeeper.knows_the_hour) and not thinned
 
+    def _keeps_crashing(self) -> bool:
+        """Too little memory, or a flash that browns out the Pi, would end every start here.
+
+        Such a trap would never halt, nor tell anyone, nor hear of the settings that would cure it.
+        """
+        parts, crashes = self._parts, self._parts.memory.captures_begun
+        if parts.settings.camera.is_real:
+            parts.memory.captures_begun += 1
+            parts.recorder.commit(always=True)
+        mend = "check the supply, or lower camera.size"
+        problem = f"the trap crashed {crashes} times while capturing: {mend}"
+        parts.faults.note("camera", problem if crashes >= _MOST_CRASHES else None, part="crashes")
+        return crashes >= _MOST_CRASHES
+
     def _sees_motion(self) -> bool:
         if self._parts.clock.monotonic_s() < self._quiet_until_s:
             return False
@@ -63,9 +79,11 @@ class Stills:
             self._quiet_until_s = self._parts.clock.monotonic_s() + 60
         return glimpse is not None and self._motion.sees_change(glimpse)
 
-    def _capture(self, *, keep_frame: bool, watching: bool, test: bool = False) -> None:
+    def _capture(
+        self, *, keep_frame: bool, watching: bool, test: bool = False, given_up: bool = False
+    ) -> None:
         parts = self._parts
-        shot = parts.photographer.take()
+        shot = None if given_up else parts.photographer.take()
         if watching and shot is not None:
             self._motion.forget()
             if (glimpse := parts.photographer.glimpse()) is not None:
@@ -76,6 +94,7 @@ class Stills:
         time = parts.timekeeper.at(shot.monotonic_s) if shot else parts.timekeeper.now()
         frame = Frame(time, shot.picture if shot else None, parts.timekeeper.source, test=test)
         parts.recorder.count(frame, keep_frame=keep_frame)
+        parts.memory.captures_begun = 0
         parts.recorder.commit()
         self._night_is_open |= parts.settings.mode == "moth" and not test
 

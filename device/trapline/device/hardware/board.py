@@ -21,6 +21,8 @@ from trapline.shared.settings.trap import TrapSettings
 from trapline.shared.vision.arrays import Image
 from trapline.shared.vision.picture import Picture
 
+_EXPOSURES_IN_A_CALL = 30  # at most, while a camera settles
+
 
 @dataclass(frozen=True)
 class Board:
@@ -60,10 +62,10 @@ def _real_board(settings: TrapSettings, clock: Clock, data: Path) -> Board:
             return UsbCamera(settings.camera, filming=filming)
         return PiCamera(settings.camera, filming=filming, watching=settings.watches_motion)
 
-    pins = GpioPins()
+    pins, exposure_s = GpioPins(), (settings.camera.exposure_us or 0) / 1e6
     off_is_high = {pin: pin in wiring.active_low for pin in wiring.lights}
     return Board(
-        GuardedCamera(make_camera, settings.camera.timeout_s),
+        GuardedCamera(make_camera, settings.camera.timeout_s + _EXPOSURES_IN_A_CALL * exposure_s),
         pins,
         Lights(pins, wiring),
         KernelSensors(wiring, clock),

@@ -43,7 +43,7 @@ def fit(settings: TrapSettings, root: Path = Path("/")) -> bool:
     )
     model = root / "proc/device-tree/model"
     is_pi_5 = model.exists() and model.read_text().startswith("Raspberry Pi 5")
-    if is_pi_5 and settings.power.between_captures == "halt":
+    if is_pi_5 and (settings.power.between_captures == "halt" or settings.power.empty_battery_v):
         changed |= _allow_deep_halt()
     return changed
 

@@ -15,7 +15,8 @@ from trapline.shared.vision.picture import Picture
 
 _AF_MANUAL = 0
 _SETTLING_FRAMES = 6  # a changed control takes several frames to show
-_MOST_METERING_FRAMES = 20
+_LENS_AT_REST_FRAMES = 3
+_MOST_FRAMES = 20  # to wait for the exposure or the lens
 _LONGEST_FILM_EXPOSURE_US = 10_000  # short enough for a running cricket
 _HIGHEST_GAIN = 16.0
 
@@ -58,7 +59,7 @@ class PiCamera:
     def meter(self, fixed: Lock) -> Lock:
         self.lock(fixed)
         seen = self._metadata()
-        for _ in range(_MOST_METERING_FRAMES):
+        for _ in range(_MOST_FRAMES):
             before, seen = seen, self._metadata()
             if abs(_light_taken(seen) / _light_taken(before) - 1) < 0.02:
                 break
@@ -80,8 +81,7 @@ class PiCamera:
         self._lock = lock
         if self._device is not None:
             self._device.set_controls(self._controls(self._device))
-            for _ in range(_SETTLING_FRAMES):
-                self._metadata()
+            self._settle()
 
     def focus_range(self) -> tuple[float, float] | None:
         limits = self._opened().camera_controls.get("LensPosition")
@@ -92,6 +92,12 @@ class PiCamera:
         if device is not None:
             device.cancel_all_and_flush()
             device.close()
+
+    def _settle(self) -> None:
+        """Let controls take effect. libcamera moves a lens by at most two dioptres a frame."""
+        lens = [self._metadata().get("LensPosition") for _ in range(_SETTLING_FRAMES)]
+        while len(set(lens[-_LENS_AT_REST_FRAMES:])) > 1 and len(lens) < _MOST_FRAMES:
+            lens.append(self._metadata().get("LensPosition"))
 
     def _metadata(self) -> dict[str, Any]:
         with self._request(fresh=False) as request:
@@ -123,6 +129,8 @@ class PiCamera:
                 device.close()
                 raise
             self._device = device
+            if "LensPosition" in self._controls(device):  # it starts from its far focus
+                self._settle()
         return self._device
 
     def _configuration(self, device: Any) -> Any:

@@ -1,6 +1,7 @@
 """A USB webcam, through OpenCV and Video4Linux."""
 
 import time
+from pathlib import Path
 
 import cv2
 from msgspec.structs import replace
@@ -11,6 +12,7 @@ from trapline.shared.settings.hardware import CameraSettings
 from trapline.shared.vision.arrays import Image
 from trapline.shared.vision.picture import Picture
 
+_LASTING_NAMES = Path("/dev/v4l/by-id")  # a webcam that resets comes back as another /dev/videoN
 _LARGEST = (10_000, 10_000)  # the driver answers with the nearest size that it has
 _EXPOSURE_MANUAL, _EXPOSURE_AUTOMATIC = 1, 3  # V4L2's numbering
 _EXPOSURE_UNIT_US = 100
@@ -41,10 +43,11 @@ class UsbCamera:
         for _ in range(8):
             self.lock(replace(fixed, exposure_us=exposure_us))
             shortfall = _WELL_EXPOSED / max(float(self.glimpse().mean()), 10)
-            if 0.9 < shortfall < 1.1:
-                break
             shortest, longest = _EXPOSURE_RANGE_US
-            exposure_us = round(min(max(exposure_us * shortfall**1.5, shortest), longest))
+            better_us = round(min(max(exposure_us * shortfall**1.5, shortest), longest))
+            if 0.9 < shortfall < 1.1 or better_us == exposure_us:  # in the dark, each try is slow
+                break
+            exposure_us = better_us
         return self._lock
 
     def lock(self, lock: Lock) -> None:
@@ -72,9 +75,11 @@ class UsbCamera:
 
     def _opened(self) -> cv2.VideoCapture:
         if self._device is None:
-            device = cv2.VideoCapture(self._settings.number, cv2.CAP_V4L2)
+            number, webcams = self._settings.number, sorted(_LASTING_NAMES.glob("*-index0"))
+            path = webcams[number] if number < len(webcams) else f"/dev/video{number}"
+            device = cv2.VideoCapture(str(path), cv2.CAP_V4L2)
             if not device.isOpened():
-                raise HardwareError(f"no USB camera at /dev/video{self._settings.number}")
+                raise HardwareError(f"no USB camera at {path}")
             width, height = self._settings.size or (FILM_SIZE if self._filming else _LARGEST)
             # USB 2 carries large frames only when they are compressed.
             device.set(cv2.CAP_PROP_FOURCC, cv2.VideoWriter.fourcc(*"MJPG"))

@@ -17,7 +17,7 @@ from trapline.device.recording import counter
 from trapline.device.recording.counter import Counter
 from trapline.device.recording.redating import redated, redated_individuals
 from trapline.device.store.attachments import attach
-from trapline.device.store.images import Attachment
+from trapline.device.store.images import Attachment, Role
 from trapline.device.store.store import Store
 from trapline.device.timing.timekeeper import Correction, Timekeeper
 from trapline.shared.frames import Frame, Step
@@ -27,6 +27,7 @@ from trapline.shared.settings.trap import TrapSettings
 from trapline.shared.vision.picture import Picture
 
 MAX_HELD_RECORDS = 5000
+_MAX_HELD_CROPS = 2000
 
 
 class Recorder:
@@ -131,6 +132,8 @@ class Recorder:
             self._store.commit(list(self._held.values()), attachments, state)
         except OSError as error:
             self._faults.note("disk", f"nothing can be stored: {error}", part="commit")
+            crops = [image for image in attachments if image.role is Role.CROP]
+            self._attachments = crops[:_MAX_HELD_CROPS]
             return
         self._faults.note("disk", None, part="commit")
         self._held, self._checkpoint = {}, None

@@ -24,8 +24,11 @@ _SHOWN = {
 }
 
 
-def check_trap(parts: Parts) -> list[Finding]:
-    """Everything but the link, which a trap that is being a hotspot cannot try."""
+def check_trap(parts: Parts, *, on_site: bool = False) -> list[Finding]:
+    """Everything but the link, which a trap that is being a hotspot cannot try.
+
+    `on_site` says that the trap is about to be left, so its clock must be right by now.
+    """
     camera, picture = check_camera(parts)
     lights = check_lights(parts)
     parts.board.camera.close()
@@ -36,7 +39,7 @@ def check_trap(parts: Parts) -> list[Finding]:
         *lights,
         *counting,
         *_sensors(parts),
-        _clock(parts),
+        _clock(parts, on_site),
         _schedule(parts),
         _disk(parts),
         *_wake_alarm(parts),
@@ -91,13 +94,16 @@ def _sensors(parts: Parts) -> list[Finding]:
     return findings
 
 
-def _clock(parts: Parts) -> Finding:
+def _clock(parts: Parts, on_site: bool) -> Finding:
     follow_system_clock(parts)
     timekeeper, settings = parts.timekeeper, parts.settings
     shown = f"{timekeeper.now().astimezone(settings.site.zone):%Y-%m-%d %H:%M %Z}"
     if not timekeeper.trusted:
+        doubt = f"it says {shown}, but nothing vouches for that"
+        if on_site:
+            return Finding("clock", "fail", doubt, "tap “Use this phone’s time”")
         mend = "connect the trap to a network or its server, or set the time on the set-up page"
-        return Finding("clock", "warn", f"it says {shown}, but nothing vouches for that", mend)
+        return Finding("clock", "warn", doubt, mend)
     detail = f"{shown}, from the {timekeeper.source}".replace("the ntp", "the network")
     if timekeeper.source == "phone" and parts.clock.voucher() is None:
         mend = "with no network, fit a clock chip with a cell, or a power cut will lose the time"

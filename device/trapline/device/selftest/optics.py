@@ -12,7 +12,7 @@ _LAMP_RESPONSE_S = 0.5  # a relay, and a driver's soft start
 _MEND_CAMERA = {
     "pi": "with the power off, reseat both ends of the ribbon cable; "
     "`rpicam-hello --list-cameras` should then name the camera",
-    "usb": "plug the camera in again, and check camera.number against `ls /dev/video*`",
+    "usb": "plug the camera in again, and check camera.number against `ls /dev/v4l/by-id`",
     "folder": "check camera.folder",
     "simulated": "install trapline again",
 }

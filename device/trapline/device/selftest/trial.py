@@ -1,9 +1,23 @@
 """The self-test that a pushed change must pass."""
 
+import importlib
+import pkgutil
+
+import trapline.device
 from trapline.device.parts import Parts
 from trapline.device.selftest.counting import trial_capture
 from trapline.device.selftest.optics import check_camera
 from trapline.shared.settings.trap import TrapSettings
+
+
+def missing_import() -> str | None:
+    """Much is imported only on first use, and new software brings no libraries with it."""
+    try:
+        for module in pkgutil.walk_packages(trapline.device.__path__, "trapline.device."):
+            importlib.import_module(module.name)
+    except Exception as error:  # whatever new software may raise
+        return str(error)
+    return None
 
 
 def failure_under(parts: Parts, before: TrapSettings) -> str | None:

@@ -98,7 +98,7 @@ class Actions:
         return {"message": "The next capture starts a new card."}
 
     def check(self, body: bytes) -> dict[str, Any]:
-        findings = [*check_trap(self._parts), self._link]
+        findings = [*check_trap(self._parts, on_site=True), self._link]
         safe = all(finding.verdict != "fail" for finding in findings)
         return {"safe": safe, "findings": findings}
 

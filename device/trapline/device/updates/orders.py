@@ -53,11 +53,14 @@ class Orders:
         if trial.release and trial.release != (self._releases and self._releases.running):
             return self._roll_back(trial, "the new software would not start")
         if not trial.tested:
-            from trapline.device.selftest.trial import failure_under
+            from trapline.device.selftest.trial import failure_under, missing_import
 
             if trial.has_crashed:
                 return self._roll_back(trial, "the trap crashed during its self-test")
-            if failure := failure_under(self._parts, trial.previous.settings("earlier settings")):
+            before = trial.previous.settings("earlier settings")
+            if failure := (trial.release and missing_import()) or failure_under(
+                self._parts, before
+            ):
                 return self._roll_back(trial, f"the self-test failed: {failure}")
             trial.tested = True
             self._keeper.save()

@@ -29,7 +29,7 @@ class CameraSettings(Section):
     kind: Literal["pi", "usb", "folder", "simulated"] = "pi"
     number: int = Field(0, ge=0, le=63)  # which of several cameras
     size: tuple[Side, Side] | None = None  # by default the sensor's own
-    exposure_us: int | None = Field(None, ge=10, le=10_000_000)
+    exposure_us: int | None = Field(None, ge=10, le=1_000_000)
     gain: Gain | None = None
     colour_gains: tuple[Gain, Gain] | None = None  # red, blue
     focus_dioptres: float | None = Field(None, ge=0, le=35)  # 1 / distance in metres
