@@ -11,6 +11,7 @@ import os
 import subprocess
 import sys
 import tempfile
+import time
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -19,18 +20,20 @@ import numpy as np
 
 from trapline.shared.simulation.scenes import scene_for
 
-ROUNDS = 5
-# Each side prints its processor time. Importing trapline's detector is no part of the floor.
+ROUNDS = 9
+# Each side prints the monotonic clock and its processor time when it is done. Importing trapline's
+# detector is no part of the floor.
 FLOOR = """
 import time, numpy, cv2, onnxruntime
-began = time.process_time()
+def now(): return numpy.array([time.monotonic(), time.process_time()])
+began = now()
 from trapline.shared.settings.counting import CountingSettings
 from trapline.shared.vision.detector import Detector
 from trapline.shared.vision.picture import Picture
 settings = CountingSettings()
-imports_s = time.process_time() - began
+imports_s = now() - began
 assert len(Detector.load("sticky", settings).detect(Picture(numpy.load("frame.npy"))))
-print(time.process_time() - imports_s, time.process_time())
+print(*now() - imports_s)
 """
 CAMERA = """
 import time, numpy
@@ -38,7 +41,7 @@ from trapline.device.store.store import Store
 def commit(*given, commit=Store.commit, **named):
     commit(*given, **named)
     if any(getattr(record, "in_view", 0) for record in given[1]):
-        print(time.process_time())
+        print(time.monotonic(), time.process_time())
 Store.commit = commit
 class Picamera2:
     sensor_resolution, camera_controls = (2592, 1944), {}
@@ -49,12 +52,14 @@ class Picamera2:
 """
 
 
-def processor_s(command, folder):
+def elapsed_and_processor_s(command, folder):
     environment = os.environ | {"PYTHONPATH": str(folder), "ORT_DISABLE_TELEMETRY": "1"}
     environment["OMP_NUM_THREADS"] = "1"
     environment.pop("PYTHONDONTWRITEBYTECODE", None)  # on a trap, pip has compiled everything
+    began_s = time.monotonic()
     done = subprocess.run(command, cwd=folder, env=environment, check=True, capture_output=True)
-    return [float(figure) for figure in done.stdout.splitlines()[0].split()]
+    ended_s, processor_s = map(float, done.stdout.splitlines()[0].split())
+    return ended_s - began_s, processor_s
 
 
 def main():
@@ -69,20 +74,22 @@ def main():
         (folder / "libcamera.py").write_text("ColorSpace = None")
         (folder / "trap.toml").write_text('mode = "sticky"')
         for number in range(ROUNDS + 1):
-            np.save(folder / "frame.npy", cv2.add(frame, (number, number, number, 0)))
+            with (folder / "frame.npy").open("wb") as file:
+                np.save(file, cv2.add(frame, (number, number, number, 0)))
+                os.fsync(file.fileno())  # or the trap's first flush would wait for this one
             commands = {
-                "floor": [sys.executable, "-c", FLOOR],
-                "a new card's first capture": [*run, f"new-{number}"],
-                "a later wake": [*run, "same"],
+                "The floor": [sys.executable, "-c", FLOOR],
+                "A new card's first capture": [*run, f"new-{number}"],
+                "A later wake": [*run, "same"],
             }
             for label, command in commands.items():
-                labels = (label, "the floor, with the detector's own imports")
-                for row, spent_s in zip(labels, processor_s(command, folder), strict=False):
-                    results.setdefault(row, []).append(spent_s)
-    medians = {label: np.median(times[1:]) for label, times in results.items()}
-    print("| | Processor time | Against the floor |\n|---|---|---|")
+                results.setdefault(label, []).append(elapsed_and_processor_s(command, folder))
+    medians = {label: np.median(times[1:], axis=0) for label, times in results.items()}
+    print("| | Elapsed | Processor time |\n| --- | --- | --- |")
     for label, spent_s in medians.items():
-        print(f"| {label} | {spent_s:.2f} s | {spent_s / medians['floor']:.2f}× |")
+        ratios = spent_s / medians["The floor"]
+        cells = (f"{s:.2f} s, {ratio:.2f}×" for s, ratio in zip(spent_s, ratios, strict=True))
+        print(f"| {label} | {' | '.join(cells)} |")
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ import pytest
 from benchmarks.fleet.rig import free_ports, rows_of, write_settings
 from typer.testing import CliRunner
 
-from trapline.cli.main import app
+from trapline.cli.app import app
 from trapline.server.broker.mosquitto import find_mosquitto
 from trapline.server.context import Server
 from trapline.server.sync.enrolment import trap_secrets

@@ -11,8 +11,8 @@ import pytest
 import yaml
 from typer.testing import CliRunner
 
+from trapline.cli.app import app
 from trapline.cli.flash import card
-from trapline.cli.main import app
 from trapline.shared.errors import UserError
 from trapline.shared.settings.trap import load_trap_settings, trap_settings
 from trapline.shared.sync.credentials import Credentials

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from typer.testing import CliRunner
 
-from trapline.cli.main import app
+from trapline.cli.app import app
 from trapline.models.classifier import embedding
 from trapline.shared.errors import UserError
 from trapline.shared.identification.encoder import embedding_width

@@ -15,7 +15,6 @@ from trapline.shared.settings.schedule import (
     parse_moment,
 )
 from trapline.shared.settings.site import Site
-from trapline.shared.sun import sun_day
 
 _DAY = timedelta(days=1)
 _LOOK_AHEAD = timedelta(days=370)  # past the longest polar season
@@ -112,6 +111,8 @@ class Schedule:
     def _instant(self, moment: Moment, day: date, *, starting: bool) -> datetime | None:
         if isinstance(moment, time):
             return datetime.combine(day, moment, self.site.zone).astimezone(UTC)
+        from trapline.shared.sun import sun_day  # a trap that goes by the clock starts without it
+
         assert self.site.latitude is not None and self.site.longitude is not None
         sun = sun_day(self.site.latitude, self.site.longitude, day, self.site.zone)
         event = sun.sunset if moment.event == "sunset" else sun.sunrise

@@ -20,7 +20,7 @@ class CountingSettings(Section):
     max_length_mm: float | None = Field(None, gt=0)
     # Left, top, right and bottom, as shares of the frame.
     region: tuple[float, float, float, float] = (0.0, 0.0, 1.0, 1.0)
-    duct: DuctSettings = Field(default_factory=DuctSettings)
+    duct: DuctSettings = Field(default_factory=DuctSettings.model_construct)
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

@@ -36,14 +36,15 @@ Table = dict[str, Any]
 
 class TrapSettings(Section):
     mode: ModeName
-    site: Site = Field(default_factory=Site)
-    schedule: ScheduleSettings = Field(default_factory=ScheduleSettings)
-    counting: CountingSettings = Field(default_factory=CountingSettings)
-    camera: CameraSettings = Field(default_factory=CameraSettings)
-    wiring: WiringSettings = Field(default_factory=WiringSettings)
-    power: PowerSettings = Field(default_factory=PowerSettings)
-    storage: StorageSettings = Field(default_factory=StorageSettings)
-    server: ServerLink = Field(default_factory=ServerLink)
+    # Defaults need no checking, and building each section's validator again would slow a start.
+    site: Site = Field(default_factory=Site.model_construct)
+    schedule: ScheduleSettings = Field(default_factory=ScheduleSettings.model_construct)
+    counting: CountingSettings = Field(default_factory=CountingSettings.model_construct)
+    camera: CameraSettings = Field(default_factory=CameraSettings.model_construct)
+    wiring: WiringSettings = Field(default_factory=WiringSettings.model_construct)
+    power: PowerSettings = Field(default_factory=PowerSettings.model_construct)
+    storage: StorageSettings = Field(default_factory=StorageSettings.model_construct)
+    server: ServerLink = Field(default_factory=ServerLink.model_construct)
 
     @model_validator(mode="before")
     @classmethod

@@ -25,6 +25,7 @@ _JPEG_REDUCTIONS = {
 }
 _ORIENTATION_TAG, _EXIF_DIRECTORY = 0x0112, 0x8769
 _READ_AT_ONCE_BYTES = 20_000_000
+_OPTIMISED_PIXELS = 1024**2  # it doubles the time, which pays only for what is sent to the server
 _EMPTY = "the file is empty"
 
 
@@ -150,5 +151,6 @@ def resize(pixels: Image, width: int, height: int) -> Image:
 
 
 def encode_jpeg(pixels: Image, quality: int = 90) -> bytes:
-    options = [cv2.IMWRITE_JPEG_QUALITY, quality, cv2.IMWRITE_JPEG_OPTIMIZE, 1]
+    optimise = pixels.shape[0] * pixels.shape[1] <= _OPTIMISED_PIXELS
+    options = [cv2.IMWRITE_JPEG_QUALITY, quality, cv2.IMWRITE_JPEG_OPTIMIZE, int(optimise)]
     return cv2.imencode(".jpg", pixels, options)[1].tobytes()
