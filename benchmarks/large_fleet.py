@@ -22,6 +22,8 @@ from trapline.server.records import save_records
 from trapline.server.taxa import learn
 from trapline.server.traps import add_trap, series_id_of
 from trapline.shared.health import Setup
+from trapline.shared.identification.encoder import RECIPE, embedding_width
+from trapline.shared.identification.encoder_weights import SMALL
 from trapline.shared.records import Crop, Individual, Waypoint
 from trapline.shared.settings.trap import TrapSettings
 from trapline.shared.taxonomy.tree import taxon_from
@@ -84,6 +86,7 @@ def build(folder, traps, captures_each):
             add_usual_insects(raw, start, captures_each, picture)
             add_crowded_night(raw, captures_each, picture)
             add_identifications(raw)
+            add_embeddings(raw)
         raw.close()
         with server.database.write() as db:
             migration = MigrationContext.configure(db.connection())
@@ -216,10 +219,14 @@ def add_individuals(raw, at_traps, name):
 
 def add_identifications(raw):
     raw.execute(
+        """UPDATE individual SET guess_score = iif(taxon = '', 0, 0.3 + id * 7919 % 1000 / 1500.0)
+        WHERE mode <> 'duct'"""
+    )
+    raw.execute(
         """INSERT INTO identification (individual_id, noticed, due, name, how, "by", best,
             best_score)
         SELECT id, first_seen, iif(taxon = '', first_seen, NULL), taxon, identified_how, '', taxon,
-            iif(taxon = '', 0, 0.3 + id * 7919 % 1000 / 1500.0)
+            guess_score
         FROM individual WHERE mode <> 'duct'"""
     )
     # People have named one in fifty, from among the doubtful, and the model finds as much debris.
@@ -231,3 +238,14 @@ def add_identifications(raw):
         """UPDATE individual SET dismissed = 1, taxon = '', given_name = 'debris'
         WHERE taxon <> '' AND id * 7919 % 1000 BETWEEN 500 AND 519"""
     )
+
+
+def add_embeddings(raw):
+    """Only for those that the benchmark sorts by likeness: a million would take gigabytes."""
+    newest = "SELECT id FROM individual WHERE mode <> 'duct' {} ORDER BY id DESC LIMIT 2000"
+    ids = {
+        i for at in ("", f"AND trap_id = {STICKY_TRAP}") for (i,) in raw.execute(newest.format(at))
+    }
+    vectors = np.random.default_rng(1).normal(size=(len(ids), embedding_width(SMALL))).astype("<f2")
+    rows = [(i, f"{SMALL.name} {RECIPE}", v.tobytes()) for i, v in zip(ids, vectors, strict=True)]
+    raw.executemany("INSERT INTO embedding (individual_id, encoder, vector) VALUES (?, ?, ?)", rows)

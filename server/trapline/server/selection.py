@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import date, datetime
+from datetime import UTC, date, datetime, time, timedelta
 from itertools import zip_longest
 from typing import Any, Self, cast
 
 from pydantic import ConfigDict, Field, model_validator
-from sqlalchemy import ColumnElement, and_, true
+from sqlalchemy import ColumnElement, and_, func, true
 from sqlmodel import Session, col, select
 
 from trapline.server.deployments import deployments_of
@@ -21,6 +21,8 @@ from trapline.shared.settings.site import Site
 
 NO_CONTROL_CHARACTERS = r"^[^\x00-\x1f]*$"
 _EARLIEST, _LATEST = date(1900, 1, 1), date(2200, 1, 1)
+# How far a site's day or night can reach from its date's midnight in UTC.
+_BEGINS_BEFORE, _ENDS_AFTER = timedelta(hours=14), timedelta(hours=48)
 
 
 class Selection(Section):
@@ -72,6 +74,18 @@ class Selection(Section):
         return col(table.day).between(self.first or date.min, self.last or date.max)
 
 
+def first_seen_on(first: date | None, last: date | None) -> list[ColumnElement[bool]]:
+    """Individuals of these days, for a query that goes through them in order of time."""
+    seen, conditions = col(IndividualRow.first_seen), []
+    # The bounds on the time let an index find the days; the wrapped day keeps it to that index.
+    day = func.coalesce(IndividualRow.day, IndividualRow.day)
+    if first:
+        conditions += [day >= first, seen >= datetime.combine(first, time(), UTC) - _BEGINS_BEFORE]
+    if last:
+        conditions += [day <= last, seen < datetime.combine(last, time(), UTC) + _ENDS_AFTER]
+    return conditions
+
+
 @dataclass(frozen=True)
 class Placement:
     """A trap's records of one mode in one deployment.
@@ -92,12 +106,12 @@ class Placement:
         return Site(latitude=where.latitude, longitude=where.longitude, timezone=where.timezone)
 
     def holds(self, table: type[CaptureRow | IndividualRow]) -> ColumnElement[bool]:
-        time = col(CaptureRow.time if table is CaptureRow else IndividualRow.first_seen)
+        when = col(CaptureRow.time if table is CaptureRow else IndividualRow.first_seen)
         return and_(
             col(table.trap_id) == self.trap.id,
             col(table.mode) == self.mode,
-            time >= self.since if self.since else true(),
-            time < self.until if self.until else true(),
+            when >= self.since if self.since else true(),
+            when < self.until if self.until else true(),
         )
 
 

@@ -160,6 +160,7 @@ class IndividualRow(_RecordRow, table=True):
     taxon: str = _own("")  # the accepted name; a person's outranks a model's
     given_name: str = _own("")  # the name as it was given
     taxon_score: float | None = None
+    guess_score: float | None = None  # the model's, for its likeliest taxon: review's order
     identified_by: str = _own("")
     identified_how: str = _own("")  # "model" or "person"
     identified_at: datetime | None = None

@@ -10,8 +10,8 @@ from sqlalchemy import ColumnElement, and_, case, func
 from sqlmodel import Session, col, select
 
 from trapline.server.identify.specimens import kept_embeddings
-from trapline.server.identify.tables import IS_DEBRIS, REVIEWED, Identification, Piece
-from trapline.server.selection import Selection
+from trapline.server.identify.tables import IN_DOUBT, IS_DEBRIS, REVIEWED, Identification, Piece
+from trapline.server.selection import Selection, first_seen_on
 from trapline.server.tables import COUNTED, IndividualRow, Trap
 from trapline.shared.errors import UserError
 from trapline.shared.identification.classifier import MOTH_SPECIES, bundled
@@ -21,8 +21,8 @@ from trapline.shared.identification.labels import DEBRIS
 from trapline.shared.vision.arrays import Floats
 
 PAGE_SIZE = 120
-# Sorting a whole season would be slow, so this many are sorted at a time, the newest first.
-POOL = 25 * PAGE_SIZE
+# Where no index holds the order, this many are sorted at a time, the newest first.
+POOL = 10 * PAGE_SIZE
 
 _SHOWN: dict[str, ColumnElement[bool]] = {
     "open": and_(
@@ -77,36 +77,39 @@ def grid(session: Session, filters: GridFilters) -> Grid:
         query = query.where(mode == filters.mode if filters.mode else mode != "duct")
     newest = query.order_by(col(IndividualRow.first_seen if narrowing else IndividualRow.id).desc())
     start = (filters.page - 1) * PAGE_SIZE
-    doubt = col(Identification.best_score), col(Identification.individual_id)
+    by_doubt = filters.sort == "doubt" and not filters.like
 
     if only_ducts or (filters.sort == "newest" and not filters.like):
         ids = list(session.exec(newest.offset(start).limit(PAGE_SIZE + 1)))
-    elif (
-        filters.sort == "doubt"
-        and filters.show in ("open", "counted")
-        and not (narrowing or filters.like)
-    ):  # an index holds this order
-        doubtful = query.join(Identification).order_by(*doubt)
+    elif by_doubt and _doubt_is_indexed(filters):
+        doubtful = query.where(IN_DOUBT).order_by(
+            col(IndividualRow.guess_score), col(IndividualRow.id)
+        )
         ids = list(session.exec(doubtful.offset(start).limit(PAGE_SIZE + 1)))
     else:
-        found = list(session.exec(newest.offset(start - start % POOL).limit(POOL + 1)))
-        pool, beyond = found[:POOL], found[POOL:]
-        if filters.like or filters.sort == "likeness":
-            pool = _by_likeness(session, pool, filters.like)
+        scored = newest.add_columns(func.coalesce(IndividualRow.guess_score, 0.0))
+        found = session.connection().execute(scored.offset(start - start % POOL).limit(POOL + 1))
+        score_of: dict[int, float] = dict(found.all())
+        pool, beyond = list(score_of)[:POOL], list(score_of)[POOL:]
+        if by_doubt:
+            pool.sort(key=score_of.__getitem__)
         else:
-            score_of = dict(session.exec(select(*doubt[::-1]).where(doubt[1].in_(pool))).all())
-            pool.sort(key=lambda one: score_of.get(one, 0))
+            pool = _by_likeness(session, pool, filters.like)
         ids = (pool + beyond)[start % POOL :]
     return Grid(tiles=tiles(session, ids[:PAGE_SIZE]), more=len(ids) > PAGE_SIZE)
 
 
+def _doubt_is_indexed(filters: GridFilters) -> bool:
+    """It is for the whole fleet, for traps and for a taxon."""
+    both = filters.taxon and (filters.trap or filters.group)
+    return filters.show == "open" and not (filters.first or filters.last or both)
+
+
 def _narrowing(session: Session, filters: GridFilters) -> tuple[list[ColumnElement[bool]], bool]:
     """The conditions on traps, days and taxon, and whether only ducts are asked for."""
-    conditions: list[ColumnElement[bool]] = []
+    conditions = first_seen_on(filters.first, filters.last)
     only_ducts = filters.mode == "duct"
-    if filters.first or filters.last:
-        conditions.append(filters.on_days(IndividualRow))
-    if filters.trap or filters.group or conditions:  # days are indexed by trap
+    if filters.trap or filters.group:
         traps = filters.traps(session)
         only_ducts |= all(trap.mode == "duct" for trap in traps)
         conditions.append(col(IndividualRow.trap_id).in_([trap.id for trap in traps]))

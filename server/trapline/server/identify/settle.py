@@ -81,6 +81,7 @@ def _verdict(identification: Identification, marks: Sequence[Mark]) -> dict[str,
     return {
         "given_name": name,
         "taxon_score": score,
+        "guess_score": identification.best_score,
         "identified_how": how,
         "identified_by": by,
         "identified_at": at,

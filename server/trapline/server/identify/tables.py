@@ -4,25 +4,37 @@ from datetime import date, datetime
 from typing import Any
 
 from sqlalchemy import JSON, Index, TextClause, text
-from sqlmodel import Field, SQLModel, col
+from sqlmodel import Field, SQLModel
 
 from trapline.server.tables import BIG_ID, IndividualRow
 from trapline.shared.records import Box
 
 
-def _indexed(name: str, condition: str) -> TextClause:
+def _indexed(name: str, condition: str, *keys: str) -> TextClause:
     """Spelt out, since SQLite uses a partial index only for a query with the same words."""
     where = text(condition)
-    Index(
-        f"ix_individual_{name}", col(IndividualRow.id), sqlite_where=where, postgresql_where=where
-    )
+    for key in keys:
+        columns = [getattr(IndividualRow, column) for column in key.split()]
+        label = f"ix_individual_{name}_{key.split()[0]}" if key != "id" else f"ix_individual_{name}"
+        Index(label, *columns, sqlite_where=where, postgresql_where=where)
     return where
 
 
 # New or changed since decisions were last laid on it. A duct's passages never change.
-UNRESOLVED = _indexed("unresolved", "resolved_revision <> revision AND mode <> 'duct'")
-REVIEWED = _indexed("reviewed", "(identified_how = 'person' OR reviewed_sex IS NOT NULL)")
-IS_DEBRIS = _indexed("debris", "given_name = 'debris'")
+UNRESOLVED = _indexed("unresolved", "resolved_revision <> revision AND mode <> 'duct'", "id")
+REVIEWED = _indexed(
+    "reviewed",
+    "(identified_how = 'person' OR reviewed_sex IS NOT NULL)",
+    "id",
+    "trap_id first_seen",
+)
+IS_DEBRIS = _indexed("debris", "given_name = 'debris'", "id", "trap_id first_seen")
+# A new record has no score yet, so ingest writes to none of these indexes.
+IN_DOUBT = _indexed(
+    "doubt",
+    "guess_score IS NOT NULL AND identified_how <> 'person' AND reviewed_sex IS NULL",
+    *("guess_score id", "trap_id guess_score id", "taxon guess_score id"),
+)
 
 
 def _individual(**options: Any) -> Any:
@@ -43,7 +55,7 @@ class Identification(SQLModel, table=True):
     by: str = ""
     at: datetime | None = None
     best: str = ""  # the likeliest taxon, confident or not
-    best_score: float = Field(default=0.0, index=True)
+    best_score: float = 0.0
 
 
 class Embedding(SQLModel, table=True):

@@ -166,6 +166,7 @@ def upgrade() -> None:
         sa.Column("identified_by", sa.String(), server_default=sa.text("''"), nullable=False),
         sa.Column("identified_how", sa.String(), server_default=sa.text("''"), nullable=False),
         sa.Column("identified_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("guess_score", sa.Float(), nullable=True),
         sa.Column("reviewed_sex", sa.String(), nullable=True),
         sa.Column(
             "resolved_revision", sa.BigInteger(), server_default=sa.text("-1"), nullable=False

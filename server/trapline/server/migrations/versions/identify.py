@@ -125,7 +125,6 @@ def upgrade() -> None:
         ),
         sa.PrimaryKeyConstraint("individual_id", name=op.f("pk_identification")),
     )
-    op.create_index(op.f("ix_identification_best_score"), "identification", ["best_score"])
     op.create_index(op.f("ix_identification_due"), "identification", ["due"])
     op.create_table(
         "track_piece",

@@ -1,7 +1,7 @@
 """The insects, newest first, and each one's record."""
 
 from collections.abc import Collection
-from datetime import UTC, date, datetime, time, timedelta
+from datetime import date, datetime
 from typing import Annotated
 from zoneinfo import ZoneInfo
 
@@ -10,6 +10,7 @@ from pydantic import BaseModel, Field
 from sqlmodel import Session, col, func, or_, select
 
 from trapline.server.days import Calendar
+from trapline.server.selection import first_seen_on
 from trapline.server.tables import COUNTED, Deployment, IndividualRow, Trap
 from trapline.server.tallies.clades import EVERYTHING, caught_up
 from trapline.server.tallies.tables import CladeOnDay, DailyCatch
@@ -19,8 +20,6 @@ from trapline.server.web.errors import found
 from trapline.server.web.fields import BigId, Day, Filled, Line, RowId
 
 router = APIRouter(tags=["Insects"])
-
-_ZONE_REACH = timedelta(days=2)  # no site's day or night strays further from the date in UTC
 
 
 class InsectFilter(Filled):
@@ -65,17 +64,11 @@ def names_wanted(db: Session, wanted: InsectFilter) -> list[str] | None:
 def list_individuals(db: Db, wanted: Annotated[InsectFilter, Query()]) -> InsectList:
     """Those that count, newest first."""
     seen, row_id = col(IndividualRow.first_seen), col(IndividualRow.id)
-    ids = select(row_id).where(COUNTED)
+    ids = select(row_id).where(COUNTED, *first_seen_on(wanted.first, wanted.last))
     if wanted.trap:
         ids = ids.where(IndividualRow.trap_id == wanted.trap)
     if (names := names_wanted(db, wanted)) is not None:
         ids = ids.where(col(IndividualRow.taxon).in_(names))
-    # The bounds on the time let an index find the days; the wrapped day keeps it to that index.
-    day = func.coalesce(IndividualRow.day, IndividualRow.day)
-    if wanted.first:
-        ids = ids.where(day >= wanted.first, seen >= _midnight(wanted.first) - _ZONE_REACH)
-    if wanted.last:
-        ids = ids.where(day <= wanted.last, seen < _midnight(wanted.last) + _ZONE_REACH)
     if wanted.after:
         previous = found(db.exec(select(seen).where(row_id == wanted.after)).first(), "page")
         ids = ids.where(seen <= previous, or_(seen < previous, row_id < wanted.after))
@@ -121,10 +114,6 @@ def count_individuals(
             below = select(TaxonRow.name).where(TaxonRow.parent == clade)
             whole -= fresh.exec(total.where(col(CladeOnDay.clade).in_(below))).one() or 0
         return InsectCount(total=whole)
-
-
-def _midnight(day: date) -> datetime:
-    return datetime.combine(day, time(), UTC)
 
 
 def _moved_between_zones(db: Session, trap_ids: Collection[int]) -> dict[int, Calendar]:
