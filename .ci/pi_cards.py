@@ -19,17 +19,8 @@ schema = json.loads((cloud_init / "config/schemas/schema-cloud-config-v1.json").
 rules = Draft4Validator(schema)
 assert not rules.is_valid({"runcmd": 1}), "the schema takes anything"
 for card in (cards / "stock", cards / "imager"):
-    flash = [
-        sys.executable,
-        "-m",
-        "trapline.cli",
-        "flash",
-        credentials,
-        card,
-        "--mode=moth",
-        "--timezone=UTC",
-    ]
-    subprocess.run(flash, check=True, stdout=subprocess.DEVNULL)
+    flash = ["flash", credentials, card, "--mode=moth", "--timezone=Europe/Paris"]
+    subprocess.check_output([sys.executable, "-m", "trapline.cli", *flash])
     errors = [
         e.message for e in rules.iter_errors(yaml.safe_load((card / "user-data").read_text()))
     ]

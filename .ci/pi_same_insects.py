@@ -1,10 +1,8 @@
-"""Compare this machine's trapline with another: pi_same_insects.py FOLDER COMMAND…"""
+"""Compare this machine's trapline with another Python's: pi_same_insects.py FOLDER PYTHON…"""
 
 import json
-import os
 import subprocess
 import sys
-from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -15,58 +13,61 @@ from trapline.shared.simulation.scenes import scene_for
 from trapline.shared.vision.boxes import iou
 
 START = datetime(2026, 7, 1, 12, tzinfo=UTC)
-folder, there, here = Path(sys.argv[1]), sys.argv[2:], [sys.executable, "-m", "trapline.cli"]
-os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # compiling is most of an emulated start
+# Each command's output goes to a file of its name.
+COMMANDS = {
+    "onnx": "detect --mode sticky --runtime onnx ../sticky/20260706120000.jpg --out onnx.json",
+    "litert": "detect --mode moth --runtime litert ../moth --out litert.json",
+    "count": "count --mode sticky ../sticky --json",
+    "run": "run --once --config ../trap.toml --data data",
+}
+# Importing is most of an emulated run, so each of two processes takes two commands in turn.
+LANES = ("onnx", "run"), ("litert", "count")
+IN_TURN = f"""
+import contextlib, sys
+from trapline.cli.main import main
+for name in sys.argv[1:]:
+    sys.argv[1:] = {COMMANDS}[name].split()
+    with open(name, "w") as output, contextlib.redirect_stdout(output):
+        try:
+            main()
+        except SystemExit as ending:
+            assert not ending.code, name
+"""
+folder, pythons = Path(sys.argv[1]), {"there": sys.argv[2:], "here": [sys.executable]}
 
 
-def photos(mode, hours):
+def results(name):
+    return [json.loads((folder / side / name).read_text()) for side in pythons]
+
+
+def corners(coco):
+    boxes = np.array([annotation["bbox"] for annotation in coco["annotations"]], float)
+    return np.hstack([boxes[:, :2], boxes[:, :2] + boxes[:, 2:]])
+
+
+for mode, hours in {"sticky": (120, 121, 122), "moth": (11,)}.items():
     scene = scene_for(mode, 1, START)
     (folder / mode).mkdir(parents=True)
     for time in (START + timedelta(hours=hour) for hour in hours):
-        cv2.imwrite(str(folder / mode / f"{time:%Y%m%d%H%M%S}.jpg"), scene.render(time))
-    return sorted((folder / mode).iterdir())
+        cv2.imwrite(str(folder / mode / f"{time:%Y%m%d%H%M%S}.jpg"), scene.render(time)[:512, :640])
+(folder / "trap.toml").write_text('mode = "sticky"\n[camera]\nkind = "simulated"\n')
 
+running = []
+for side, python in pythons.items():
+    (folder / side).mkdir()
+    for lane in LANES:
+        running.append(subprocess.Popen([*python, "-P", "-c", IN_TURN, *lane], cwd=folder / side))
+statuses = [process.wait() for process in running]
+assert not any(statuses), statuses
 
-def run(command, *arguments):
-    return subprocess.run([*command, *arguments], check=True, stdout=subprocess.PIPE).stdout
-
-
-def detect(mode, photo, runtime):
-    found = []
-    for command in (here, there):
-        out = folder / f"{mode}.json"
-        run(command, "detect", "--mode", mode, "--runtime", runtime, photo, "--out", out)
-        boxes = np.array([a["bbox"] for a in json.loads(out.read_text())["annotations"]], float)
-        found.append(np.hstack([boxes[:, :2], boxes[:, :2] + boxes[:, 2:]]))
-    worst = iou(found[0][:, None], found[1]).max(axis=1).min()
-    assert len(found[0]) == len(found[1]) > 5 and worst > 0.8, found
-    return f"detect {mode}, {runtime}: the same {len(found[0])} insects, IoU {worst:.2f} or more"
-
-
-def count(mode):
-    ours, theirs = (
-        json.loads(run(command, "count", "--mode", mode, folder / mode, "--json"))
-        for command in (here, there)
-    )
-    assert ours["individuals"] == theirs["individuals"] > 5, (ours, theirs)
-    assert ours["frames_used"] == theirs["frames_used"], (ours, theirs)
-    return f"count {mode}: {ours['individuals']} individuals on both"
-
-
-def capture():
-    config = folder / "trap.toml"
-    config.write_text('mode = "sticky"\n[camera]\nkind = "simulated"\n')
-    stored = json.loads(run(there, "run", "--once", "--config", config))["capture"]
-    assert stored["in_view"] > 0, stored
-    return f"run --once: a capture with {stored['in_view']} insects is stored"
-
-
-sticky, moth = photos("sticky", (24, 25, 26)), photos("moth", (11,))
-with ThreadPoolExecutor(2) as pool:
-    for check in [
-        pool.submit(detect, "sticky", sticky[0], "onnx"),
-        pool.submit(detect, "moth", moth[0], "litert"),
-        pool.submit(capture),
-        pool.submit(count, "sticky"),
-    ]:
-        print(check.result(), flush=True)
+for runtime in ("onnx", "litert"):
+    theirs, ours = map(corners, results(f"{runtime}.json"))
+    worst = iou(ours[:, None], theirs).max(axis=1).min()
+    assert len(ours) == len(theirs) > 5 and worst > 0.8, (ours, theirs)
+    print(f"detect, {runtime}: the same {len(ours)} insects, IoU {worst:.2f} or more")
+theirs, ours = results("count")
+assert ours == theirs and ours["individuals"] > 5, (ours, theirs)
+print(f"count: the same summary, of {ours['individuals']} individuals")
+theirs, ours = (result["capture"]["in_view"] for result in results("run"))
+assert ours == theirs > 0, (ours, theirs)
+print(f"run --once: a capture of {ours} insects is stored on both")

@@ -1,8 +1,9 @@
 """A simulated season of the real firmware, with power cuts, camera hangs, clock steps, a full disk.
 
-    python benchmarks/trap_season.py [--days 90] [--every 20m] [--seed 0] [--json]
+    python benchmarks/trap_season.py [--days 90] [--every 20m] [--halt] [--seed 0] [--json]
 
 The faults fall in the first two thirds. The rest is one unbroken run, in which a leak would show.
+With --halt the trap sleeps between captures, on its wake alarm.
 It exits with 1 if any scheduled capture is neither stored nor put down in a gap.
 """
 
@@ -44,6 +45,7 @@ site = {{ timezone = "Europe/Paris" }}
 schedule = {{ every = "{every}" }}
 camera = {{ kind = "simulated" }}
 wiring = {{ flash = 23 }}
+power = {{ between_captures = "{power}" }}
 storage = {{ quota_mb = 40 }}
 """
 
@@ -81,7 +83,7 @@ class Field(SimulatedClock, Watchdog):
     def wait(self, seconds, alarm=None):
         super().wait(seconds, alarm)
         now = self.true_time
-        if (now - START).days >= len(self.memory_mb):
+        while (now - START).days >= len(self.memory_mb):
             self.memory_mb.append(psutil.Process().memory_info().rss / 1e6)
         if not self.vouched_by and now >= self.offline_until:
             self.error, self.vouched_by = timedelta(), "ntp"
@@ -151,10 +153,14 @@ def live_through(field, config, data, end):
         with contextlib.suppress(Killed, OSError):
             if firmware.run(end) == "stopped":
                 return
-            field.befell["reboot for the camera"] += 1
-            field.reboot()
-        del firmware
-        gc.collect()  # as the end of its process would
+            asleep = firmware.parts.board.host.wake_alarm - field.now()
+            field.befell["halt" if asleep else "reboot for the camera"] += 1
+            field.reboot(asleep)
+            field.feed()
+            field.wait(0)  # for what befell it meanwhile
+        if firmware.parts is not None:
+            del firmware
+            gc.collect()  # as the end of its process would
         field.restart()
 
 
@@ -194,15 +200,19 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--days", type=int, default=90)
     parser.add_argument("--every", default="20m")
+    parser.add_argument("--halt", action="store_true")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--json", action="store_true")
     options = parser.parse_args()
     logging.disable()
+    gc.freeze()
     station._NAP_S = 120  # or most of the run goes on waking every ten seconds to find no work
     field, end = Field(options.days, options.seed), START + timedelta(days=options.days)
     with tempfile.TemporaryDirectory() as folder:
         config, data = Path(folder, "trap.toml"), Path(folder, "data")
-        config.write_text(SETTINGS.format(every=options.every))
+        config.write_text(
+            SETTINGS.format(every=options.every, power="halt" if options.halt else "awake")
+        )
         live_through(field, config, data, end)
         result = audit(field, config, data, end)
     result["written a day, MB"] = round(
