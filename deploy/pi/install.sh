@@ -7,6 +7,7 @@ root=${TRAPLINE_ROOT:-} # a folder that stands for /, in tests
 etc=$root/etc/trapline
 opt=$root/opt/trapline
 settings=$root/boot/firmware/trap.toml
+server=$root/var/lib/trapline-server
 python=$opt/venv/bin/python
 packages="python3-picamera2 python3-rpi-lgpio python3-venv dnsmasq-base exfatprogs openssl
     util-linux-extra"
@@ -24,7 +25,7 @@ while [ $# -gt 0 ]; do
         if [ "$1" = --mode ]; then mode=$2; else credentials=$2; fi
         shift
         ;;
-    --with-server) extras=device,server packages="$packages mosquitto" ;;
+    --with-server) extras=device,server ;;
     --from-card | --image) occasion=${1#--} ;;
     *) fail "$usage" ;;
     esac
@@ -90,12 +91,16 @@ pip_install() {
         --disable-pip-version-check "$@"
 }
 
+add_user() {
+    id "$1" >/dev/null 2>&1 ||
+        useradd --system --user-group --home-dir "/var/lib/$1" --shell /usr/sbin/nologin "$1"
+    install -d -m "$2" -o "$1" -g "$1" "$root/var/lib/$1"
+}
+
 install_system_files() {
-    id trapline >/dev/null 2>&1 ||
-        useradd --system --user-group --home-dir /var/lib/trapline --shell /usr/sbin/nologin trapline
+    add_user trapline 750
     usermod --append --groups video,gpio trapline
     install -d -m 755 "$etc" "$root/media/trapline"
-    install -d -m 750 -o trapline -g trapline "$root/var/lib/trapline"
     install -D -m 755 "$here/launcher.sh" "$root/usr/local/bin/trapline"
     install -D -m 644 -t "$opt" "$here/root_helper.py" "$here/board.sh"
     install -D -m 644 -t "$root/etc/systemd/system" "$here"/systemd/trapline*
@@ -107,6 +112,23 @@ install_system_files() {
     touch "$root/boot/firmware/trapline-has-booted" # for `trapline flash`
     # Each would spend the battery, the card and the mobile data of a trap that has just woken.
     systemctl mask apt-daily.timer apt-daily-upgrade.timer man-db.timer
+}
+
+install_server() {
+    add_user trapline-server 700
+    name=$(uname -n)
+    name=${name%%.*}
+    if [ -z "$credentials" ] && [ ! -e "$etc/credentials.json" ]; then
+        credentials=$server/$name.trapline.json
+        [ -e "$credentials" ] || (
+            cd "$server"
+            runuser -u trapline-server -- "$python" -I -m trapline.cli enrol "$name" --data .
+        )
+    fi
+    systemctl enable trapline-server.service
+    systemctl --no-block restart trapline-server.service
+    echo "For a link that logs in to the dashboard, run this in a minute:"
+    echo "  sudo -u trapline-server trapline login --data $server --url http://$name.local:8000"
 }
 
 install_settings() {
@@ -164,6 +186,7 @@ install_packages
 install_software
 install_system_files
 [ "$occasion" != image ] || exit 0 # no secret may be shared by every card made from an image
+[ "$extras" = device ] || install_server
 install_settings
 install_secrets
 sync

@@ -27,8 +27,9 @@ HARMLESS = (
 STAND_INS = {
     **dict.fromkeys(["chgrp", "nmcli", "raspi-config", "sync", "usermod", "runuser"], ""),
     "systemctl": '[ "$2" != is-active ] || [ -e "$R/active" ]',
-    "id": 'case $1 in -u) echo 0;; -un) echo "${WHO:-root}";; *) [ -e "$R/user" ];; esac',
-    "useradd": '[ ! -e "$R/user" ] && touch "$R/user"',
+    "id": 'case $1 in -u) echo 0;; -un) echo "${WHO:-root}";; *) [ -e "$R/$1" ];; esac',
+    "useradd": '[ ! -e "$R/$7" ] && touch "$R/$7"',
+    "uname": "echo barn",
     "dpkg": '[ "$1" != --print-architecture ] || echo "${ARCH:-arm64}"',
     "dpkg-query": '[ -e "$R/packages" ] && echo installed',
     "apt-get": '[ -z "${OFFLINE:-}" ] && touch "$R/packages"',
@@ -241,6 +242,17 @@ def test_libraries_that_were_never_wholly_installed_are_installed_afresh(make_pi
         library.touch()
         pi.run(PI / "install.sh", "--mode", "moth")
         assert library.exists() == kept
+
+
+def test_a_trap_can_be_its_own_server(make_pi):
+    pi = make_pi()
+    (pi.root / "bin/runuser").write_text(f'#!/bin/sh\nshift 4\nexec {sys.executable} "$@"\n')
+    for _ in range(2):
+        printed = pi.run(PI / "install.sh", "--mode", "duct", "--with-server")
+    assert "http://barn.local:8000" in printed and "enable trapline-server" in pi.log
+    credentials = Credentials.load(pi.etc / "credentials.json")
+    assert (credentials.trap, credentials.host) == ("barn", "127.0.0.1")
+    assert load_trap_settings(pi.boot / "trap.toml").server.credentials is not None
 
 
 def test_an_image_holds_no_secret(make_pi):

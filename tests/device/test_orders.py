@@ -234,6 +234,15 @@ def test_the_alarm_is_set_again_after_the_server_has_set_the_clock_chip(fleet, m
     assert asked == ["alarm", "clock", "alarm"]
 
 
+def test_a_server_on_the_trap_itself_does_not_vouch_for_its_clock(fleet, pi):
+    fleet = fleet()
+    trap = fleet.trap
+    trap.config.write_text('mode = "sticky"\nserver.credentials = "key.json"')
+    trap.clock.vouched_by = None
+    firmware.Firmware(trap.config, trap.data, trap.clock).run(once=True)
+    assert [capture.time_source for capture in fleet.captures()] == ["untrusted"]
+
+
 def test_a_trap_out_of_range_seldom_waits_for_its_network(fleet, monkeypatch):
     trap, awake_s = fleet(HALTING).trap, []
     monkeypatch.setattr(Link, "sync_once", lambda *_: Outcome(problem="no Wi-Fi"))

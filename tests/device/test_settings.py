@@ -73,6 +73,15 @@ def test_a_preset_brings_its_way_of_sleeping_unless_told_otherwise(tmp_path):
     assert load(tmp_path, awake).power.between_captures == "awake"
 
 
+def test_a_preset_can_be_added_to_and_taken_from(tmp_path):
+    mothbox = CLEAN + '[wiring]\npreset = "mothbox-diy"\nbutton = 22\nactive_low = 22\n'
+    assert set(load(tmp_path, mothbox).wiring.active_low) == {20, 21, 22, 26}
+    assert set(load(tmp_path, mothbox + "flash = 20").wiring.active_low) == {21, 22, 26}
+    settings = load(tmp_path, CLEAN + '[wiring]\npreset = "sticky-pi"\ndht22 = false')
+    reported = TrapSettings.model_validate_json(settings.model_dump_json(exclude_unset=True))
+    assert reported.wiring.dht22 is settings.wiring.dht22 is None
+
+
 SCALARS = st.integers() | st.floats() | st.text(max_size=8) | st.booleans() | st.times()
 
 

@@ -16,7 +16,7 @@ from trapline.device.health.watchdog import Watchdog
 from trapline.device.parts import Parts
 from trapline.device.power import Power, Sleep
 from trapline.device.sync.courier import CALL_S, Courier
-from trapline.device.timing.timesetting import follow_system_clock, take_time
+from trapline.device.timing.timesetting import follow_system_clock
 from trapline.device.updates.orders import Change, Orders, new_card
 from trapline.shared.errors import UserError
 from trapline.shared.health import GapReason
@@ -164,7 +164,7 @@ class Station:
             if outcome.server_time is not None:
                 if not parts.timekeeper.trusted:
                     self._routine.pause()
-                take_time(parts, outcome.server_time, courier.told_at_s(outcome), "server")
+                courier.take_time(outcome)
             if change := self._orders.judge_call(outcome.reached):
                 return change
         if courier.is_busy:

@@ -8,7 +8,7 @@ from trapline.device.parts import Parts
 from trapline.device.selftest.counting import check_counting
 from trapline.device.selftest.finding import Finding
 from trapline.device.selftest.optics import check_camera, check_lights
-from trapline.device.timing.timesetting import follow_system_clock, take_time
+from trapline.device.timing.timesetting import follow_system_clock, take_servers_time
 from trapline.shared.errors import UserError
 from trapline.shared.files import write_atomically
 from trapline.shared.sync.credentials import Credentials
@@ -67,7 +67,7 @@ def check_link(parts: Parts) -> Finding:
             f"check the Wi-Fi or the modem, and that the server's port {credentials.port} is open"
         )
         return Finding("link", "fail", outcome.problem, mend)
-    take_time(parts, outcome.server_time, outcome.server_time_at, "server")
+    take_servers_time(parts, credentials, outcome)
     return Finding("link", "ok", f"{credentials.host} answers")
 
 

@@ -4,7 +4,6 @@ import contextlib
 import logging
 import random
 import threading
-import time
 from collections.abc import Callable
 from concurrent.futures import Future
 from typing import TYPE_CHECKING
@@ -14,6 +13,7 @@ import msgspec
 from trapline.device.background import in_background
 from trapline.device.hardware.errors import HardwareError
 from trapline.device.parts import Parts
+from trapline.device.timing.timesetting import take_servers_time
 from trapline.shared.settings.schedule import parse_duration
 from trapline.shared.sync.credentials import Credentials
 
@@ -112,11 +112,9 @@ class Courier:
         )
         return outcome
 
-    def told_at_s(self, outcome: "Outcome") -> float:
-        """When the server's time held, by the trap's monotonic clock."""
-        clock = self._parts.clock
-        age_s = time.monotonic() - outcome.server_time_at if clock.runs_by_itself else 0
-        return clock.monotonic_s() - age_s
+    def take_time(self, outcome: "Outcome") -> None:
+        assert self._credentials is not None
+        take_servers_time(self._parts, self._credentials, outcome)
 
     def close(self) -> None:
         if self._link is not None and not self.is_busy:

@@ -12,6 +12,8 @@ Pin = Annotated[int, Field(ge=2, le=27, strict=True)]  # BCM; 0 and 1 are the HA
 Pins = Annotated[
     tuple[Pin, ...], BeforeValidator(lambda pins: [pins] if isinstance(pins, int) else pins)
 ]
+# TOML has no word for nothing, so `false` leaves out a part that a preset has.
+OptionalPin = Annotated[Pin | None, BeforeValidator(lambda pin: None if pin is False else pin)]
 Side = Annotated[int, Field(ge=64, le=10_000, multiple_of=2)]
 Gain = Annotated[float, Field(gt=0, le=32)]
 
@@ -55,9 +57,9 @@ class WiringSettings(Section):
     flash: Pins = ()
     lure: Pins = ()
     status: Pins = ()
-    button: Pin | None = None
-    power_off: Pin | None = None  # tells a timer board that the trap is done
-    dht22: Pin | None = None
+    button: OptionalPin = None
+    power_off: OptionalPin = None  # tells a timer board that the trap is done
+    dht22: OptionalPin = None
     active_low: Pins = ()  # pins that are on, or pressed, at 0 V
     i2c_climate: Literal["sht3x", "bme280"] | None = None
     battery_monitor: Literal["ina219"] | None = None
@@ -67,7 +69,14 @@ class WiringSettings(Section):
     def _with_preset(cls, given: Any) -> Any:
         if not isinstance(given, dict):
             return given
-        return _PRESETS.get(str(given.get("preset")), {}) | given
+        preset = _PRESETS.get(str(given.get("preset")), {})
+        wiring = preset | given
+        if "active_low" in preset and "active_low" in given:
+            # Naming a button's pin must not turn the preset's lamps the wrong way round.
+            lamps = [pin for job in ("flash", "lure") if job not in given for pin in preset[job]]
+            low = given["active_low"]
+            wiring["active_low"] = [*(low if isinstance(low, list | tuple) else [low]), *lamps]
+        return wiring
 
     @model_validator(mode="after")
     def _one_job_each(self) -> Self:
