@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
+from functools import cached_property
 from itertools import zip_longest
 from typing import Any, Self, cast
 
@@ -100,7 +101,7 @@ class Placement:
     since: datetime | None
     until: datetime | None
 
-    @property
+    @cached_property
     def site(self) -> Site:
         where = self.deployment or self.trap
         return Site(latitude=where.latitude, longitude=where.longitude, timezone=where.timezone)

@@ -16,6 +16,8 @@ from trapline.shared.records import Individual
 # SQLite numbers rows by itself only where the key's type is spelt INTEGER.
 BIG_ID = BigInteger().with_variant(Integer(), "sqlite")
 
+_EFFORT_COLUMNS = "mode", "day", "test", "unusable", "series_id", "card", "time_source"
+
 SQLModel.metadata.naming_convention = {
     "ix": "ix_%(table_name)s_%(column_0_N_name)s",
     "uq": "uq_%(table_name)s_%(column_0_N_name)s",
@@ -101,7 +103,8 @@ class CaptureRow(_RecordRow, table=True):
     __tablename__ = "capture"
     __table_args__ = (
         UniqueConstraint("series_id", "number"),
-        Index(None, "trap_id", "time"),
+        # With all that effort is reckoned from, since a trap's rows lie all over the table.
+        Index("ix_capture_effort", "trap_id", "time", "id", *_EFFORT_COLUMNS),
         Index(None, "frame_sha256"),
     )
 

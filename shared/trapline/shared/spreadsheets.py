@@ -3,8 +3,9 @@
 import csv
 import io
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice
 
-_CHUNK_BYTES = 2**16
+_ROWS_AT_ONCE = 500
 _FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")  # noqa: RUF001
 
 
@@ -19,14 +20,15 @@ def inert(cell: object) -> object:
 
 def csv_chunks(header: Sequence[str], rows: Iterable[Iterable[object]]) -> Iterator[bytes]:
     """The file, a piece at a time. None is an empty cell."""
+    yield "\ufeff".encode() + _lines([header])  # without the mark, Excel does not read UTF-8
+    left = map(tuple, rows)
+    while batch := list(islice(left, _ROWS_AT_ONCE)):
+        yield _lines(batch)
+
+
+def _lines(rows: Sequence[Sequence[object]]) -> bytes:
+    # Most cells repeat, and hardly any needs its apostrophe.
+    safe = all(inert(cell) is cell for cell in set(chain.from_iterable(rows)))
     text = io.StringIO()
-    text.write("\ufeff")  # without the mark, Excel does not read the file as UTF-8
-    writer = csv.writer(text)
-    writer.writerow(map(inert, header))
-    for row in rows:
-        writer.writerow(map(inert, row))
-        if text.tell() >= _CHUNK_BYTES:
-            yield text.getvalue().encode()
-            text.seek(0)
-            text.truncate()
-    yield text.getvalue().encode()
+    csv.writer(text).writerows(rows if safe else (map(inert, row) for row in rows))
+    return text.getvalue().encode()

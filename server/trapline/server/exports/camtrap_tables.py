@@ -6,7 +6,7 @@ from datetime import datetime
 from sqlalchemy import select
 from sqlmodel import col
 
-from trapline.server.exports.source import ROWS_AT_ONCE, Day, Individual, Source, Stay
+from trapline.server.exports.source import STREAMED, Day, Individual, Source, Stay
 from trapline.server.exports.streams import utc_text
 from trapline.server.tables import CaptureRow
 
@@ -28,6 +28,7 @@ OBSERVATIONS = (  # noqa: SIM905
     "classificationProbability observationTags observationComments"
 ).split()
 
+_MEDIA_TYPES = {"png": "image/png", "tif": "image/tiff", "tiff": "image/tiff"}
 # The standard demands a position, and this circle is the only true one for a trap that has none.
 _ANYWHERE = {
     "latitude": 0,
@@ -71,10 +72,9 @@ def media_rows(source: Source) -> Iterator[dict[str, object]]:
     names = "series_id", "number", "time", "name", "unusable", "frame_sha256", "preview_sha256"
     query = select(*(getattr(CaptureRow, name) for name in names)).order_by(col(CaptureRow.time))
     for stay in source.stays:
-        of_stay = query.where(source.captured(stay)).execution_options(yield_per=ROWS_AT_ONCE)
-        for series_id, number, time, name, unusable, frame, preview in source.session.execute(
-            of_stay
-        ):
+        of_stay = query.where(source.captured(stay))
+        rows = source.session.connection().execute(of_stay, execution_options=STREAMED)
+        for series_id, number, time, name, unusable, frame, preview in rows:
             identity = source.record_id(stay, "c", series_id, number)
             yield {
                 "mediaID": identity,
@@ -154,5 +154,4 @@ def _tags(tags: dict[str, object]) -> str:
 
 
 def _media_type(name: str) -> str:
-    suffix = name.lower().rpartition(".")[2]
-    return {"png": "image/png", "tif": "image/tiff", "tiff": "image/tiff"}.get(suffix, "image/jpeg")
+    return _MEDIA_TYPES.get(name.lower().rpartition(".")[2], "image/jpeg")

@@ -47,9 +47,9 @@ def boxed(box: Box) -> dict[str, object]:
     return {"bbox": box, "area": box[2] * box[3], "iscrowd": 0}
 
 
-def _view(row: Individual) -> tuple[int, Box, tuple[int, ...]]:
+def _view(packed: bytes) -> tuple[int, Box, tuple[int, ...]]:
     """The capture that shows it best, with its box and outline there."""
-    record = unpack_individual(row.packed)
+    record = unpack_individual(packed)
     if record.crops:
         return record.crops[0].capture, record.crops[0].box, record.outline
     if record.track:
@@ -59,8 +59,8 @@ def _view(row: Individual) -> tuple[int, Box, tuple[int, ...]]:
 
 def _images(source: Source, stay: Stay) -> Iterator[dict[str, object]]:
     shown: dict[int, set[int]] = {}
-    for row in source.individuals(stay):
-        shown.setdefault(row.series_id, set()).add(_view(row)[0])
+    for series_id, packed in source.columns(stay, "series_id", "packed"):
+        shown.setdefault(series_id, set()).add(_view(packed)[0])
     names = "number", "name", "width", "height", "time", "frame_sha256"
     query = select(*(getattr(CaptureRow, name) for name in names))
     for series_id, numbers in shown.items():
@@ -87,8 +87,9 @@ def _images(source: Source, stay: Stay) -> Iterator[dict[str, object]]:
 def _annotations(source: Source, categories: dict[str, int]) -> Iterator[dict[str, object]]:
     numbers = count(1)
     for stay in source.stays:
-        for row in source.individuals(stay):
-            capture, box, outline = _view(row)
+        for *cells, packed in source.columns(stay, *Individual._fields, "packed"):
+            row = Individual._make(cells)
+            capture, box, outline = _view(packed)
             yield {
                 "id": next(numbers),
                 "image_id": image_id(row.series_id, capture),

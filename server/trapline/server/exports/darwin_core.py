@@ -1,11 +1,11 @@
 """A Darwin Core Archive of occurrences, with an absence for each trap-day that caught nothing."""
 
-import json
 from collections.abc import Iterator
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
+import msgspec
+
 from trapline.server.exports import effort
-from trapline.server.exports.names import HIGHER_RANKS
 from trapline.server.exports.source import Day, Individual, Source
 from trapline.server.exports.streams import table_chunks, utc_text, zip_chunks
 
@@ -84,6 +84,7 @@ def _presence(source: Source, day: Day, row: Individual, timed: bool) -> dict[st
         "direction": row.direction,
         "inRate": timed,
     }
+    known = {key: value for key, value in extras.items() if value is not None}
     return _taxon(source, row.taxon) | {
         "occurrenceID": identity,
         "organismID": identity,
@@ -97,7 +98,7 @@ def _presence(source: Source, day: Day, row: Individual, timed: bool) -> dict[st
         "identificationVerificationStatus": (
             "verified" if row.identified_how == "person" else "unverified"
         ),
-        "dynamicProperties": json.dumps({k: v for k, v in extras.items() if v is not None}),
+        "dynamicProperties": msgspec.json.encode(known).decode(),
     }
 
 
@@ -108,7 +109,7 @@ def _taxon(source: Source, name: str) -> dict[str, object]:
         "taxonRank": naming.scientific_rank,
         "taxonID": naming.gbif_url,
         "kingdom": "Animalia",
-        **{rank: naming.higher.get(rank) for rank in HIGHER_RANKS},
+        **naming.higher,
     }
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from trapline.shared.taxonomy.tree import INSECTA, Rank, Taxonomy
 
 _INFORMAL: tuple[Rank, ...] = ("group", "complex", "morphospecies")
-HIGHER_RANKS: tuple[Rank, ...] = ("class", "order", "family", "genus")
+_HIGHER_RANKS: tuple[Rank, ...] = ("class", "order", "family", "genus")
 
 
 @dataclass(frozen=True)
@@ -15,7 +15,7 @@ class Naming:
     scientific_name: str
     scientific_rank: str
     gbif_key: int | None
-    higher: dict[str, str]  # by rank, for HIGHER_RANKS
+    higher: dict[str, str]  # by rank, for _HIGHER_RANKS
 
     @property
     def gbif_url(self) -> str | None:
@@ -29,5 +29,5 @@ def naming_of(name: str, taxonomy: Taxonomy) -> Naming:
         return Naming("", name, "", None, {})
     lineage = (taxon or INSECTA).lineage
     formal = next((above for above in reversed(lineage) if above.rank not in _INFORMAL), INSECTA)
-    higher: dict[str, str] = {t.rank: t.name for t in lineage if t.rank in HIGHER_RANKS}
+    higher: dict[str, str] = {t.rank: t.name for t in lineage if t.rank in _HIGHER_RANKS}
     return Naming(taxon.rank if taxon else "", formal.name, formal.rank, formal.gbif_key, higher)

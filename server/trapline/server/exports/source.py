@@ -1,13 +1,13 @@
 """What every format is written from, one deployment at a time so that memory stays flat."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
 from functools import cache, partial
-from itertools import groupby
-from typing import Any
+from itertools import islice
+from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Row, and_, func, select, true
+from sqlalchemy import ColumnElement, Result, and_, func, select, true
 from sqlmodel import Session, col
 
 from trapline.server.analysis.loading import load_series
@@ -21,13 +21,30 @@ from trapline.server.tables import COUNTED, CaptureRow, IndividualRow
 from trapline.server.tables import Series as SeriesRow
 from trapline.server.taxa import load_taxonomy
 
-Individual = Row[*tuple[Any, ...]]
-ROWS_AT_ONCE = 1000
-_COLUMNS = (
-    "series_id number first_seen last_seen first_capture day already_there card length_mm "
-    "direction score crop_sha256 taxon given_name taxon_score identified_by identified_how "
-    "identified_at packed"
-)
+STREAMED = {"yield_per": 1000}  # rows
+
+
+class Individual(NamedTuple):
+    """Those columns of `IndividualRow` that are published."""
+
+    series_id: int
+    number: int
+    first_seen: datetime
+    last_seen: datetime
+    day: date
+    already_there: bool
+    card: int | None
+    length_mm: float | None
+    direction: str | None
+    sex: str | None
+    score: float
+    crop_sha256: str | None
+    taxon: str
+    given_name: str
+    taxon_score: float | None
+    identified_by: str
+    identified_how: str
+    identified_at: datetime | None
 
 
 @dataclass(frozen=True)
@@ -35,6 +52,7 @@ class Stay:
     """A deployment, as it is published."""
 
     id: str
+    trap: str
     placement: Placement
     position: Position
 
@@ -60,14 +78,14 @@ class Source:
         self.naming = cache(partial(naming_of, taxonomy=load_taxonomy(session)))
         self._epochs = dict(session.execute(select(col(SeriesRow.id), col(SeriesRow.epoch))).all())
         self.stays = [
-            Stay(_stay_id(placement), placement, position_of(placement, options.blur_km))
+            Stay(_stay_id(placement), trap.name, placement, position_of(placement, options.blur_km))
             for trap in options.traps(session)
             for placement in placements(session, trap, options.mode)
         ]
 
     def record_id(self, stay: Stay, kind: str, series_id: int, number: int) -> str:
         """The same in every export, and on any server that holds the record."""
-        return f"{stay.placement.trap.name}.{self._epochs[series_id]}.{kind}{number}"
+        return f"{stay.trap}.{self._epochs[series_id]}.{kind}{number}"
 
     def individual_id(self, stay: Stay, individual: Individual) -> str:
         return self.record_id(stay, "i", individual.series_id, individual.number)
@@ -82,29 +100,29 @@ class Source:
     def days(self, stay: Stay, series: Series) -> list[Day]:
         return [Day(f"{stay.id}.{effort.day}", stay, effort) for effort in series.days()]
 
-    def days_with_catch(self, stay: Stay) -> Iterator[tuple[Day, list[tuple[Individual, bool]]]]:
+    def days_with_catch(
+        self, stay: Stay
+    ) -> Iterator[tuple[Day, Iterable[tuple[Individual, bool]]]]:
         """Every day, with its individuals and whether each came while the trap was watching."""
         series = self.series(stay)
-        timed = zip(self.individuals(stay), (series.watch >= 0).tolist(), strict=True)
-        by_day = groupby(timed, lambda pair: pair[0].day)
-        next_day, caught = next(by_day, (date.max, iter(())))
+        timed = zip(self.individuals(stay), map(bool, series.watch >= 0), strict=True)
         for day in self.days(stay, series):
-            if day.effort.day != next_day:
-                yield day, []
-                continue
-            yield day, list(caught)
-            next_day, caught = next(by_day, (date.max, iter(())))
+            yield day, islice(timed, day.effort.individuals or 0)
 
     def individuals(self, stay: Stay) -> Iterator[Individual]:
-        """Those that count, in the order of their series' arrivals."""
+        with self.columns(stay, *Individual._fields) as rows:
+            yield from map(Individual._make, rows)
+
+    def columns(self, stay: Stay, *names: str) -> Result[*tuple[Any, ...]]:
+        """Of those that count, in the order of their series' arrivals."""
         table = IndividualRow
-        sex = func.coalesce(col(table.reviewed_sex), col(table.sex)).label("sex")
+        sex = func.coalesce(col(table.reviewed_sex), col(table.sex))
         query = (
-            select(*(getattr(table, name) for name in _COLUMNS.split()), sex)
+            select(*(sex if name == "sex" else getattr(table, name) for name in names))
             .where(self.counted(stay))
             .order_by(col(table.day), col(table.first_seen), col(table.id))
         )
-        yield from self.session.execute(query.execution_options(yield_per=ROWS_AT_ONCE))
+        return self.session.connection().execute(query, execution_options=STREAMED)
 
     def counted(self, stay: Stay) -> ColumnElement[bool]:
         named = true() if self._taxa is None else col(IndividualRow.taxon).in_(self._taxa)

@@ -3,7 +3,7 @@
 import io
 import zipfile
 from collections.abc import Iterable, Iterator, Sequence
-from datetime import UTC, datetime
+from datetime import UTC, datetime, tzinfo
 
 import msgspec
 
@@ -70,4 +70,9 @@ def json_chunks(members: dict[str, object]) -> Iterator[bytes]:
 
 def utc_text(time: datetime) -> str:
     """2026-06-30T22:00:00Z, which every format here accepts."""
-    return time.astimezone(UTC).isoformat(timespec="seconds")[:19] + "Z"
+    return clock_text(time, UTC) + "Z"
+
+
+def clock_text(time: datetime, zone: tzinfo) -> str:
+    text: str = msgspec.to_builtins(time.astimezone(zone))  # ten times as quick as isoformat
+    return text[:19]

@@ -3,9 +3,8 @@
 from collections.abc import Iterator
 
 from trapline.server.exports.effort import effort_row
-from trapline.server.exports.names import HIGHER_RANKS
 from trapline.server.exports.source import Individual, Source, Stay
-from trapline.server.exports.streams import utc_text
+from trapline.server.exports.streams import clock_text, utc_text
 from trapline.shared.spreadsheets import csv_chunks
 
 COLUMNS = (  # noqa: SIM905
@@ -26,11 +25,11 @@ def _rows(source: Source) -> Iterator[dict[str, object]]:
         where = _where(stay)
         for day, caught in source.days_with_catch(stay):
             common = where | effort_row(day)
-            if not caught:
+            if not day.effort.individuals:
                 status = "missing" if day.effort.individuals is None else "zero"
                 yield common | {"status": status, "count": day.effort.individuals}
             for individual, timed in caught:
-                yield common | _individual(source, stay, individual) | {"in_rate": _flag(timed)}
+                yield common | _individual(source, stay, individual, timed)
 
 
 def _where(stay: Stay) -> dict[str, object]:
@@ -45,9 +44,9 @@ def _where(stay: Stay) -> dict[str, object]:
     }
 
 
-def _individual(source: Source, stay: Stay, row: Individual) -> dict[str, object]:
+def _individual(source: Source, stay: Stay, row: Individual, timed: bool) -> dict[str, object]:
     naming = source.naming(row.taxon)
-    local = row.first_seen.astimezone(stay.placement.site.zone)
+    local = clock_text(row.first_seen, stay.placement.site.zone)
     return {
         "individual_id": source.individual_id(stay, row),
         "status": "caught",
@@ -55,7 +54,7 @@ def _individual(source: Source, stay: Stay, row: Individual) -> dict[str, object
         "taxon": row.taxon,
         "rank": naming.rank,
         "given_name": row.given_name,
-        **{rank: naming.higher.get(rank) for rank in HIGHER_RANKS},
+        **naming.higher,
         "gbif_key": naming.gbif_key if naming.scientific_name == row.taxon else None,
         "identified_how": row.identified_how,
         "identified_by": row.identified_by,
@@ -63,8 +62,9 @@ def _individual(source: Source, stay: Stay, row: Individual) -> dict[str, object
         "taxon_score": row.taxon_score and round(row.taxon_score, 4),
         "first_seen": utc_text(row.first_seen),
         "last_seen": utc_text(row.last_seen),
-        "first_seen_local": local.isoformat(" ")[:19],  # as Excel reads a time
+        "first_seen_local": local.replace("T", " "),  # as Excel reads a time
         "already_there": _flag(row.already_there),
+        "in_rate": _flag(timed),
         "card": row.card,
         "length_mm": row.length_mm and round(row.length_mm, 2),
         "direction": row.direction,

@@ -88,7 +88,8 @@ def upgrade() -> None:
         sa.UniqueConstraint("series_id", "number", name=op.f("uq_capture_series_id_number")),
     )
     op.create_index(op.f("ix_capture_frame_sha256"), "capture", ["frame_sha256"], unique=False)
-    op.create_index(op.f("ix_capture_trap_id_time"), "capture", ["trap_id", "time"], unique=False)
+    effort = ["mode", "day", "test", "unusable", "series_id", "card", "time_source"]
+    op.create_index("ix_capture_effort", "capture", ["trap_id", "time", "id", *effort])
     op.create_table(
         "gap",
         sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
