@@ -120,7 +120,7 @@ def _observation(source: Source, day: Day, row: Individual, timed: bool) -> dict
     identity, naming = source.individual_id(day.stay, row), source.naming(row.taxon)
     by_person = row.identified_how == "person"
     given = row.given_name or row.taxon
-    tags = {
+    tags: dict[str, object] = {
         "trapDay": day.id,
         "inRate": "true" if timed else "false",
         "givenName": given != naming.scientific_name and given,
