@@ -13,6 +13,13 @@ from trapline.shared.errors import UserError
 from trapline.shared.files import write_atomically
 from trapline.shared.sync.credentials import Credentials
 
+NOT_ENROLLED = Finding(
+    "link",
+    "warn",
+    "not enrolled, so the counts stay on this trap",
+    "run `trapline enrol` on the server, and name its file in server.credentials",
+)
+
 _LEAST_DISK_MB, _AMPLE_DISK_MB = 300, 2000
 _LINK_S = 15.0
 _SHOWN = {
@@ -51,8 +58,7 @@ def check_link(parts: Parts) -> Finding:
 
     server = parts.settings.server
     if server.credentials is None:
-        mend = "run `trapline enrol` on the server, and name its file in server.credentials"
-        return Finding("link", "warn", "not enrolled, so the counts stay on this trap", mend)
+        return NOT_ENROLLED
     try:
         credentials = Credentials.load(server.credentials)
     except UserError as error:

@@ -7,6 +7,7 @@ from pathlib import Path
 from trapline.device.hardware.errors import HardwareError
 from trapline.device.health.watchdog import Watchdog
 from trapline.device.parts import Parts
+from trapline.device.selftest.checks import NOT_ENROLLED
 from trapline.device.selftest.finding import Finding
 from trapline.device.setup.actions import Actions
 from trapline.device.setup.hotspot import close_hotspot, open_hotspot
@@ -31,7 +32,7 @@ class Visit:
     def hold(self, keeper: Keeper, courier: Courier) -> None:
         """Until the page says "done", the button is pressed again, or the phone goes quiet."""
         board = self._parts.board
-        actions = Actions(self._parts, keeper, courier.trap_name, _link_finding(courier))
+        actions = Actions(self._parts, keeper, courier.trap_name, _link_finding(self._parts, courier))
         try:
             with ExitStack() as stack:
                 stack.enter_context(board.lights.lit("status"))
@@ -66,7 +67,9 @@ class Visit:
             self._signals.alarm.set()
 
 
-def _link_finding(courier: Courier) -> Finding:
+def _link_finding(parts: Parts, courier: Courier) -> Finding:
+    if parts.settings.server.credentials is None:
+        return NOT_ENROLLED
     if courier.reached:
         return Finding("link", "ok", "the server answered before the hotspot opened")
     detail = "the server has not answered" if courier.is_networked else "this trap has no network"

@@ -1,5 +1,5 @@
 const $ = (id) => document.getElementById(id);
-const MARKS = { ok: "✓", warn: "!", fail: "✗" };
+const MARKS = { fail: "✗", warn: "!", ok: "✓" };
 const HINTS = {
   region: "Drag across the picture, from one corner of the area to count to the other.",
   scale: "Drag along something whose length you know, such as a ruler.",
@@ -32,12 +32,18 @@ function disableButtons(disabled) {
   for (const button of document.querySelectorAll("button")) button.disabled = disabled;
 }
 
+function forgetVerdict() {
+  $("verdict").hidden = true;
+  $("findings").replaceChildren();
+}
+
 async function act(path, body = {}) {
   busy = true;
   disableButtons(true);
   try {
     const reply = await (await ask(path, body)).json();
     finished = path === "/done";
+    if (path !== "/check") forgetVerdict(); // it was of the trap as it stood before
     if (reply.message) say(reply.message);
     if (!finished) await refresh();
     return reply;
@@ -163,14 +169,15 @@ $("set-time").onclick = async () => {
   await act("/time", { epoch_ms: Date.now() });
 };
 $("check").onclick = async () => {
+  forgetVerdict();
   Object.assign($("verdict"), { textContent: "Checking…", className: "muted", hidden: false });
-  $("findings").replaceChildren();
   const reply = await act("/check");
   $("verdict").hidden = !reply;
   if (!reply) return;
   $("verdict").textContent = reply.safe ? "Safe to leave" : "Do not leave it yet";
   $("verdict").className = reply.safe ? "ok" : "fail";
-  for (const { part, verdict, detail, mend } of reply.findings) {
+  const judged = (verdict) => reply.findings.filter((finding) => finding.verdict === verdict);
+  for (const { part, verdict, detail, mend } of Object.keys(MARKS).flatMap(judged)) {
     const [item, head, advice] = ["li", "b", "small"].map((tag) => document.createElement(tag));
     Object.assign(head, { textContent: `${MARKS[verdict]} ${part}: `, className: verdict });
     advice.textContent = mend;
