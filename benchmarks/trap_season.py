@@ -1,9 +1,10 @@
 """A simulated season of the real firmware, with power cuts, camera hangs, clock steps, a full disk.
 
-    python benchmarks/trap_season.py [--days 90] [--every 20m] [--halt] [--seed 0] [--json]
+    python benchmarks/trap_season.py [--days 90] [--every 20m] [--halt] [--small] [--seed 0] [--json]
 
 The faults fall in the first two thirds. The rest is one unbroken run, in which a leak would show.
-With --halt the trap sleeps between captures, on its wake alarm.
+With --halt the trap sleeps between captures, on its wake alarm. With --small the camera sees a
+quarter of the card, which is quicker.
 It exits with 1 if any scheduled capture is neither stored nor put down in a gap.
 """
 
@@ -23,6 +24,7 @@ from collections import Counter
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
+import numpy as np
 import psutil
 
 from trapline.device import station
@@ -35,6 +37,7 @@ from trapline.device.store.store import Store
 from trapline.shared.health import Gap, Health
 from trapline.shared.records import Capture, Individual
 from trapline.shared.settings.trap import load_trap_settings
+from trapline.shared.vision.picture import Picture
 
 START = datetime(2026, 8, 15, tzinfo=UTC)  # so that the clocks go back during the season
 FAULTS = {"power cut": 12, "cut mid-capture": 6, "camera hang": 8, "clock step": 8, "full disk": 3}
@@ -63,9 +66,9 @@ def let_write(allowed):
 class Field(SimulatedClock, Watchdog):
     """The trap's clock and its watchdog, and so the place from which things befall it."""
 
-    def __init__(self, days, seed):
+    def __init__(self, days, seed, small):
         SimulatedClock.__init__(self, START)
-        self.random = random.Random(seed)
+        self.random, self.seen = random.Random(seed), np.s_[:486, :648] if small else np.s_[:]
         kinds = [kind for kind, count in FAULTS.items() for _ in range(count)]
         self.coming = sorted((START + self.hours(2, days * 16 - 48), kind) for kind in kinds)
         self.hung_until = self.full_until = self.offline_until = self.fed = START
@@ -141,7 +144,8 @@ class Field(SimulatedClock, Watchdog):
                 self.true_time += timedelta(seconds=20)
                 raise TimeoutError
             self.shots.append(self.true_time)
-            return working()
+            shot = working()
+            return dataclasses.replace(shot, picture=Picture(shot.picture.pixels()[self.seen]))
 
         board.camera.capture = capture
         return dataclasses.replace(board, camera=GuardedCamera(lambda: board.camera, 600))
@@ -201,13 +205,15 @@ def main():
     parser.add_argument("--days", type=int, default=90)
     parser.add_argument("--every", default="20m")
     parser.add_argument("--halt", action="store_true")
+    parser.add_argument("--small", action="store_true")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--json", action="store_true")
     options = parser.parse_args()
     logging.disable()
     gc.freeze()
     station._NAP_S = 120  # or most of the run goes on waking every ten seconds to find no work
-    field, end = Field(options.days, options.seed), START + timedelta(days=options.days)
+    field = Field(options.days, options.seed, options.small)
+    end = START + timedelta(days=options.days)
     with tempfile.TemporaryDirectory() as folder:
         config, data = Path(folder, "trap.toml"), Path(folder, "data")
         config.write_text(

@@ -7,7 +7,7 @@ SEASON = Path(__file__).parents[2] / "benchmarks" / "trap_season.py"
 
 
 def test_every_capture_of_a_troubled_season_is_stored_or_accounted_for():
-    command = [sys.executable, SEASON, "--days=90", "--every=6h", "--json"]
+    command = [sys.executable, SEASON, "--days=90", "--every=6h", "--small", "--json"]
     season = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
     assert {"power cut", "camera hang", "clock step", "full disk"} <= season["faults"].keys()
     assert sum(season["fates"].values()) == season["scheduled"] >= 360

@@ -32,7 +32,9 @@ class Visit:
     def hold(self, keeper: Keeper, courier: Courier) -> None:
         """Until the page says "done", the button is pressed again, or the phone goes quiet."""
         board = self._parts.board
-        actions = Actions(self._parts, keeper, courier.trap_name, _link_finding(self._parts, courier))
+        actions = Actions(
+            self._parts, keeper, courier.trap_name, _link_finding(self._parts, courier)
+        )
         try:
             with ExitStack() as stack:
                 stack.enter_context(board.lights.lit("status"))

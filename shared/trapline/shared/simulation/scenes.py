@@ -1,8 +1,11 @@
 """A drawn card or screen that insects visit. A scene's picture depends on the time alone."""
 
+from collections.abc import Iterator
+from copy import copy
 from dataclasses import dataclass
 from datetime import datetime
 from functools import lru_cache
+from itertools import takewhile, tee
 from typing import Protocol
 
 import cv2
@@ -50,13 +53,15 @@ class StillScene:
         light += random.standard_normal(light.shape, np.float32) * 0.006
         colour = (45, 205, 222) if self._sticky else (232, 226, 228)
         self._backdrop = cv2.merge([cv2.convertScaleAbs(light, alpha=level) for level in colour])
-        self._visits = lru_cache(maxsize=2)(self._draw_visits)
+        self._visits = lru_cache(maxsize=2)(lambda period: tee(self._draw_visits(period), 1)[0])
 
     def visits_at(self, time: datetime) -> list[Visit]:
         """The insects in view, which is the truth that a count can be checked against."""
         now_s = (time - self._start).total_seconds()
-        visits = self._visits(int(now_s // self._period_s))
-        return [visit for visit in visits if visit.arrival_s <= now_s < visit.departure_s]
+        # A copy of a tee replays what was drawn, so a trap that has just started draws no future.
+        visits = copy(self._visits(int(now_s // self._period_s)))
+        arrived = takewhile(lambda visit: visit.arrival_s <= now_s, visits)
+        return [visit for visit in arrived if now_s < visit.departure_s]
 
     def render(self, time: datetime) -> Image:
         pixels = self._backdrop.copy()
@@ -66,7 +71,7 @@ class StillScene:
         result: Image = cv2.convertScaleAbs(pixels, alpha=0.93 + 0.07 * daylight)
         return result
 
-    def _draw_visits(self, period: int) -> list[Visit]:
+    def _draw_visits(self, period: int) -> Iterator[Visit]:
         random = np.random.default_rng([self._seed, period % 2**32])
         begin_s = period * self._period_s
         count = int(random.uniform(0.7, 1.3) * (110 if self._sticky else 70))
@@ -92,8 +97,8 @@ class StillScene:
                 visit = Visit(arrival_s, arrival_s + stay_s, left, top, sprite)
                 if not any(_crowds(visit, other) for other in visits):
                     visits.append(visit)
+                    yield visit
                     break
-        return visits
 
 
 def _crowds(new: Visit, old: Visit) -> bool:
