@@ -1,6 +1,6 @@
 """A simulated season of the real firmware, with power cuts, camera hangs, clock steps, a full disk.
 
-    python benchmarks/trap_season.py [--days 90] [--every 20m] [--halt] [--small] [--seed 0] [--json]
+    python benchmarks/trap_season.py [--days 90] [--every 20m] [--halt] [--small] [--seed 0]
 
 The faults fall in the first two thirds. The rest is one unbroken run, in which a leak would show.
 With --halt the trap sleeps between captures, on its wake alarm. With --small the camera sees a
