@@ -17,6 +17,11 @@ _SHA256 = re.compile(r"[0-9a-f]{64}")
 _SIDE_BY_SIDE = ThreadPoolExecutor(8, "images")  # each mostly waits for a disk or a network
 
 
+def browsers_show(file_name: str) -> bool:
+    """They show no TIFF, and not all of them turn a PNG upright."""
+    return not file_name.lower().endswith((".tif", ".tiff", ".png"))
+
+
 class ImageStore:
     def __init__(self, url: str, options: Mapping[str, Any] | None = None) -> None:
         try:

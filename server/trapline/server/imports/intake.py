@@ -9,10 +9,11 @@ from datetime import UTC, datetime, timedelta
 from functools import partial
 from pathlib import Path
 
-from sqlalchemy import ColumnElement, delete
+from sqlalchemy import ColumnElement, bindparam, delete, exists
 from sqlmodel import Session, col, or_, select
 
 from trapline.server.context import Server
+from trapline.server.images import browsers_show
 from trapline.server.imports.countings import ask
 from trapline.server.imports.tables import Counting, ImportedPhoto
 from trapline.server.imports.targets import Target
@@ -24,7 +25,17 @@ from trapline.shared.vision.picture import DamagedPhotoError, Picture
 QUIET = timedelta(minutes=5)
 _AT_ONCE = 32
 _THREADS = 4
-_PREVIEW_SIDE_PX, _PREVIEW_QUALITY = 1280, 70
+_PREVIEW_SIDE_PX, _THUMBNAIL_SIDE_PX, _PREVIEW_QUALITY = 1280, 320, 70
+# Nearly every photo of a first import is like no other, which this one query tells.
+_ANYTHING_LIKE = select(
+    or_(
+        exists().where(col(CaptureRow.frame_sha256) == bindparam("sha256")),
+        exists().where(col(ImportedPhoto.frame_sha256) == bindparam("sha256")),
+        exists().where(
+            col(CaptureRow.trap_id) == bindparam("trap"), col(CaptureRow.time) == bindparam("time")
+        ),
+    )
+)
 
 
 @dataclass
@@ -84,7 +95,8 @@ def _store(
             if same_bytes:  # a trap sends few of its frames, and reprocessing needs them all
                 server.images.put(picture.content)
             return holder
-        preview = picture.jpeg(_PREVIEW_SIDE_PX, _PREVIEW_QUALITY)
+        side_px = _THUMBNAIL_SIDE_PX if browsers_show(photo.name) else _PREVIEW_SIDE_PX
+        preview = picture.jpeg(side_px, _PREVIEW_QUALITY)
     except DamagedPhotoError as error:
         return Skipped(photo.name, str(error))
     return ImportedPhoto(
@@ -124,6 +136,8 @@ def _repeat_of(
 
     Bytes alone do not settle it, since a covered camera gives the same black frame every time.
     """
+    if not session.exec(_ANYTHING_LIKE, params={"sha256": sha256, "trap": target.trap_id, "time": time}).one():
+        return None
     # Two frames of one second are told apart by names that hold the time; others may be renamed.
     may_be_renamed = time_in_name(name.rpartition("/")[2], UTC) is None
     for table in (CaptureRow, ImportedPhoto):

@@ -9,6 +9,7 @@ from sqlmodel import Session, col, func, select
 
 from trapline.server.context import Server
 from trapline.server.days import Calendar
+from trapline.server.images import browsers_show
 from trapline.server.tables import COUNTED, CaptureRow, IndividualRow, unpack_individual
 from trapline.server.tallies.trap_days import DAY, start_of
 from trapline.server.web.api.traps import TheTrap
@@ -121,9 +122,7 @@ def show_frames(
 
 
 def _held(server: Server, capture: CaptureRow) -> str | None:
-    # Browsers show no TIFF, and not all of them turn a PNG upright.
-    for_browsers = not capture.name.lower().endswith((".tif", ".tiff", ".png"))
-    hashes = capture.frame_sha256 if for_browsers else None, capture.preview_sha256
+    hashes = capture.frame_sha256 if browsers_show(capture.name) else None, capture.preview_sha256
     return next((sha256 for sha256 in hashes if sha256 and sha256 in server.images), None)
 
 
