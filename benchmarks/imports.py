@@ -5,10 +5,12 @@ python benchmarks/imports.py [PHOTOS]
 
 import sys
 import tempfile
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from exports import START, measured
+from exports import measured
+
+START = datetime(2026, 4, 1, tzinfo=UTC)
 
 
 def draw(folder, photos):
@@ -26,7 +28,7 @@ def main(most):
     for photos in (most // 10, most):
         with tempfile.TemporaryDirectory() as work:
             folder, data = f"{work}/card", ("--data", f"{work}/data")
-            measured(__file__, "--draw", folder, str(photos))
+            measured("imports.py", "--draw", folder, str(photos))
             bring = "import", folder, "--mode", "sticky", "--timezone", "UTC", *data
             runs = ("count", folder, "--mode", "sticky"), bring, bring, ("reprocess", "card", *data)
             cells = [measured("-m", "trapline.cli", *run) for run in runs]
@@ -37,4 +39,4 @@ if __name__ == "__main__":
     if sys.argv[1:2] == ["--draw"]:
         draw(sys.argv[2], int(sys.argv[3]))
     else:
-        main(int(sys.argv[1]) if sys.argv[1:] else 100)
+        main(int(sys.argv[1]) if sys.argv[1:] else 500)

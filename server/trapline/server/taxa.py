@@ -109,6 +109,11 @@ def lineage(session: Session, name: str) -> list[Taxon]:
     return list(taxon.lineage) if taxon else []
 
 
+def ranks_of(session: Session, names: Iterable[str]) -> dict[str, str]:
+    known = select(TaxonRow.name, TaxonRow.rank).where(col(TaxonRow.name).in_(set(names)))
+    return dict(session.exec(known).all())
+
+
 def _columns(taxon: Taxon) -> dict[str, str | int | None]:
     parent = taxon.parent.name if taxon.parent else None
     return {"name": taxon.name, "rank": taxon.rank, "parent": parent, "gbif_key": taxon.gbif_key}

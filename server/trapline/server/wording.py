@@ -1,11 +1,17 @@
 """Numbers and times as people read them. Pages and alerts share them."""
 
 from datetime import date, datetime, timedelta, tzinfo
+from math import floor, log10
 from zoneinfo import ZoneInfo
 
 
 def number(value: float | None, decimals: int = 0) -> str:
     return "–" if value is None else f"{value:,.{decimals}f}".replace("-", "−")
+
+
+def significant(value: float | None) -> str:
+    """About three figures, so that a rare taxon's rate does not read as zero."""
+    return number(value, max(0, 2 - floor(log10(abs(value)))) if value else 0)
 
 
 def counted(amount: int, noun: str, plural: str | None = None) -> str:
@@ -29,9 +35,10 @@ def day(value: date) -> str:
     return f"{value.day} {value:%b %Y}"
 
 
-def short(when: date | datetime) -> str:
-    """Without the year."""
-    return f"{when.day} {when:%b, %H:%M}" if isinstance(when, datetime) else f"{when.day} {when:%b}"
+def short(when: date | datetime, now: datetime) -> str:
+    """Without the year, if it is this one."""
+    text = f"{when.day} {when:%b}" if when.year == now.year else day(when)
+    return f"{text}, {when:%H:%M}" if isinstance(when, datetime) else text
 
 
 def local(time: datetime | None, zone: tzinfo | str | None = None) -> str:

@@ -5,6 +5,7 @@ import re
 import shutil
 import subprocess
 import sys
+from datetime import timedelta
 
 import numpy as np
 import pytest
@@ -12,6 +13,7 @@ from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect, sync_playwright
 
 from trapline.server.access.links import login_link
+from trapline.server.duct.tables import Batch
 from trapline.server.fleet.watch import update_alerts
 from trapline.server.imports.worker import Worker
 from trapline.server.serving import Part, serving
@@ -87,6 +89,9 @@ def test_from_the_trap_that_needs_a_visit_to_its_insects_and_their_taxon(page):
     expect(page.locator("h1")).to_contain_text("Noctua comes")
     press(page, "Noctuidae", "link")
     expect(page.locator(".stat dd").first).to_contain_text("9")
+    press(page, "Insects", "link")
+    page.get_by_label("Taxon").fill("noc pro")
+    expect(page.locator("#known-taxa option")).to_have_attribute("value", "Noctua pronuba")
 
 
 def test_adding_a_trap_sending_it_things_and_revoking_it_on_a_phone(page):
@@ -154,23 +159,22 @@ def test_an_open_page_keeps_itself_current(page, fleet):
 
 
 # By default, one page of each layout. TRAPLINE_ALL_PAGES=1 checks the others too.
-PAGES = [
-    "/",
-    "/traps/1",
-    "/traps/1/frames",
-    "/traps/1/manage",
-    "/taxa/Noctua",
-    "/review?sort=newest",
-]
-OTHER_PAGES = """/traps/1/cards /traps/2/days /traps/1/health /traps/1/deployments /individuals
-    /individuals/1 /taxa /alerts /alerts/rules /alerts/set-aside /updates?target=farm /enrol
-    /analysis /export /upload /identification /duct/3 /users /account /api-manual /login"""
+PAGES = """/ /traps/1 /traps/1/frames /traps/1/manage /taxa/Noctua /review?sort=newest /analysis
+    /upload /duct/3"""
+OTHER_PAGES = """ /traps/1/cards /traps/2/days /traps/1/health /traps/1/deployments /individuals
+    /individuals/1 /taxa /alerts /alerts/rules /alerts/set-aside /updates?target=farm /enrol /export
+    /identification /review/history /review/split/1 /batches/1 /batches/1/audit /users /account
+    /api-manual /login"""
 
 
-def test_pages_pass_axe_on_a_desk_by_day_and_on_a_phone_by_night(page, app):
+def test_pages_pass_axe_on_a_desk_by_day_and_on_a_phone_by_night(page, server, fleet):
+    with server.database.write() as db:
+        start = server.clock() - timedelta(days=5)
+        db.add(Batch(trap_id=fleet["duct"].id, name="Box 1", by="admin", start=start))
     faults, axe = [], Axe()
-    for path in PAGES + OTHER_PAGES.split() * ("TRAPLINE_ALL_PAGES" in os.environ):
+    for path in (PAGES + OTHER_PAGES * ("TRAPLINE_ALL_PAGES" in os.environ)).split():
         assert page.goto(page.home + path).ok, path
+        expect(page.locator("#working")).to_have_count(0)
         page.evaluate("document.querySelectorAll('details').forEach((part) => (part.open = true))")
         page.evaluate(axe.axe_script)
         for size, scheme in ((DESK, "light"), (PHONE, "dark")):

@@ -158,7 +158,15 @@ def test_the_list_of_insects_is_paged_without_a_gap_or_a_repeat(client, fleet):
 
 def test_a_taxons_count_on_a_traps_page_leads_to_as_many_insects(client, fleet):
     link = re.search(r'href="([^"]*taxon=Noctua&[^"]*)">1<', client.get("/traps/1").text)[1]
-    assert "1 individual named no deeper than Noctua," in client.get(html.unescape(link)).text
+    assert "1 individual named no further than Noctua," in client.get(html.unescape(link)).text
+
+
+def test_a_time_in_another_year_says_which(client, reporter, clock):
+    trap = reporter("oak")
+    for days in (365, 0):
+        trap.catch(trap.capture(clock() - timedelta(days=days)))
+    times = re.findall(r"<small>(\d[^<]*)", client.get("/individuals").text)
+    assert times == ["1 Jul, 14:00", "1 Jul 2025, 14:00"]
 
 
 def test_the_fleet_sorts_and_filters_by_its_address(client, fleet):

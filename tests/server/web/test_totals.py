@@ -57,6 +57,34 @@ def test_each_days_count_zero_or_reason_is_the_same_on_the_page_and_in_the_expor
     assert exported_totals(client) == {client.get("/api/fleet").json()["individuals"]} == {12}
 
 
+def test_days_deep_in_a_long_outage_are_missing_in_the_export_too(client, reporter, clock):
+    start = clock() - timedelta(days=100)
+    trap = reporter("oak", since=start)
+    trap.capture(start)
+    trap.capture()
+    span = {"first": "2026-05-11", "last": "2026-05-12"}
+    days = client.get(f"/api/traps/{trap.id}/catch", params=span).json()["days"]
+    assert [(row["day"], row["missing_reason"]) for row in table(client, **span)] == [
+        (day["day"], "nothing received") for day in days
+    ]
+
+
+def test_a_taxons_own_count_and_its_whole_are_told_apart(client, fleet):
+    genus = next(t for t in client.get("/api/taxa").json()["taxa"] if t["name"] == "Noctua")
+    own = client.get("/api/taxa/Noctua").json()
+    assert (
+        (genus["individuals"], genus["with_below"]) == (own["named"], own["individuals"]) == (3, 9)
+    )
+    assert "<i>Noctua</i></a> <span" in client.get("/taxa").text
+
+
+def test_the_analysis_opens_on_cards_or_screens_and_keeps_a_night_in_one_row(client, fleet):
+    opened = analysis(client)
+    assert opened["mode"] == "moth"
+    assert opened["charts"]["actogram"]["x"][::12] == ["12", "00"]
+    assert opened["charts"]["actogram"]["series"][0]["values"][11] == 4.5  # 23:00: 3 in 40 minutes
+
+
 def test_a_name_that_becomes_a_synonym_joins_its_accepted_name_everywhere(client, server, reporter):
     old, accepted = "Agrotis ypsilon", "Agrotis ipsilon"
     trap = reporter("wood", "moth")

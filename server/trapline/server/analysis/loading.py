@@ -87,7 +87,7 @@ def load_series(
     )
     arrivals = Arrivals(first_seen_s, _ordinals(day), already_there, taxon)
     series = Series.of(placement.trap.name, placement.mode, placement.site, captures, arrivals)
-    series = replace(series, missing=missing_days(session, placement, series, now))
+    series = replace(series, missing=missing_days(session, placement, selection, series, now))
     return series.between(selection.first, selection.last)
 
 

@@ -48,6 +48,7 @@ class Actogram:
     days: tuple[date, ...]  # by the site's calendar, with none left out
     counts: Integers  # a row a day, a column for each hour of the clock
     hours: Floats
+    from_hour: int  # that of the first column
 
     @property
     def per_hour(self) -> Floats:
@@ -72,12 +73,13 @@ def daily_profiles(season: Iterable[Series], timescale: Timescale = "warped") ->
     return Profiles(tuple(taxa), np.array([counts[t] for t in taxa], int).reshape(-1, BINS), hours)
 
 
-def actogram(season: Iterable[Series]) -> Actogram:
+def actogram(season: Iterable[Series], from_hour: int = 0) -> Actogram:
+    """With `from_hour=12`, each row holds one whole night."""
     cells, counts, hours = [np.zeros(0, int)], [np.zeros(0, int)], [np.zeros(0)]
     for series in season:
         brief = series.watches.hours <= LONGEST_SPAN_HOURS
         local_s = local_seconds(series.watches.middle_s[brief], series.site)
-        cells.append((local_s // (DAY_S / BINS)).astype(int))
+        cells.append((local_s // (DAY_S / BINS)).astype(int) - from_hour)
         counts.append(series.arrivals_by_watch()[brief])
         hours.append(series.watches.hours[brief])
     cell = np.concatenate(cells)
@@ -91,4 +93,5 @@ def actogram(season: Iterable[Series]) -> Actogram:
         tuple(date.fromordinal(EPOCH_ORDINAL + day) for day in days),
         grid(np.concatenate(counts)).astype(int),
         grid(np.concatenate(hours)),
+        from_hour,
     )

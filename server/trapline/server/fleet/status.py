@@ -48,7 +48,7 @@ def status_of(seen: Observation, now: datetime) -> Status:
     if (end := seen.deployed_until) and end <= now and (seen.last_capture or end) < end + _PACKING:
         return Status(state="taken_in", label="Taken in")
     if trap.last_contact is None and seen.health:
-        collected = short(seen.health.time.astimezone(zone).date())
+        collected = short(seen.health.time.astimezone(zone).date(), now)
         return Status(state="by_stick", label=f"By stick, up to {collected}")
     if trap.last_contact is None:
         return Status(state="waiting", label="Not heard from yet")

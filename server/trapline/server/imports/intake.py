@@ -136,7 +136,9 @@ def _repeat_of(
 
     Bytes alone do not settle it, since a covered camera gives the same black frame every time.
     """
-    if not session.exec(_ANYTHING_LIKE, params={"sha256": sha256, "trap": target.trap_id, "time": time}).one():
+    if not session.exec(
+        _ANYTHING_LIKE, params={"sha256": sha256, "trap": target.trap_id, "time": time}
+    ).one():
         return None
     # Two frames of one second are told apart by names that hold the time; others may be renamed.
     may_be_renamed = time_in_name(name.rpartition("/")[2], UTC) is None

@@ -4,6 +4,8 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, date, datetime
 
+import numpy as np
+
 from trapline.server.analysis.diversity import Accumulated
 from trapline.server.analysis.ordination import Ordination
 from trapline.server.analysis.rates import Catch, Rate, capture_rate
@@ -11,6 +13,7 @@ from trapline.server.analysis.rhythm import BINS, Actogram, Profiles
 from trapline.server.analysis.series import Series as TrapSeries
 from trapline.server.analysis.zeitgeber import Timescale
 from trapline.server.web.charts import Chart, Number, Series
+from trapline.server.wording import significant
 
 RATE = "Insects per trap-hour"
 ACTOGRAM_DAYS = 120
@@ -90,22 +93,25 @@ def profile_chart(profiles: Profiles, timescale: Timescale, taxon: str | None = 
         x=_HOURS,
         series=[_with_interval(taxon or "All", rates)],
         missing=[None if rate.hours else "not watched" for rate in rates],
-        note=f"{sum(rate.timed for rate in rates):,} arrivals, with 95% intervals.",
+        night_from=BINS // 2 if timescale == "warped" else None,
+        note=f"{sum(rate.timed for rate in rates):,} arrivals, with 95% intervals."
+        + ("" if all(rate.hours for rate in rates) else " Shaded hours were not watched."),
     )
 
 
 def actogram_chart(actogram: Actogram) -> Chart:
     rows = list(zip(actogram.days, actogram.per_hour, strict=True))
     cut = f" The last {ACTOGRAM_DAYS} days are shown." if len(rows) > ACTOGRAM_DAYS else ""
+    most = max(np.nan_to_num(row).max() for _, row in rows[-ACTOGRAM_DAYS:])
     return Chart(
         id="actogram",
         title="Actogram",
         kind="heatmap",
         x_label=_TIME_OF_DAY["clock"],
         y_label=RATE,
-        x=_HOURS,
+        x=_HOURS[actogram.from_hour :] + _HOURS[: actogram.from_hour],
         series=[Series(name=str(day), values=_rounded(row)) for day, row in rows[-ACTOGRAM_DAYS:]],
-        note=f"The stronger the green, the more insects came. Grey was not watched.{cut}",
+        note=f"Full green is {significant(most)} insects per trap-hour. Grey was not watched.{cut}",
     )
 
 

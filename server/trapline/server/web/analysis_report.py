@@ -6,12 +6,13 @@ from datetime import date, datetime
 from functools import cache
 from typing import Literal
 
+import numpy as np
 from pydantic import BaseModel, Field
 
 from trapline.server.analysis.diversity import Richness, accumulation, richness
 from trapline.server.analysis.loading import load_season
 from trapline.server.analysis.ordination import MIN_BINS, MIN_TAXA, ordinate
-from trapline.server.analysis.rates import Catch, catch, catch_by_trap, seasonal_curve
+from trapline.server.analysis.rates import Catch, capture_rate, catch, catch_by_trap, seasonal_curve
 from trapline.server.analysis.rhythm import Profiles, actogram, daily_profiles
 from trapline.server.analysis.series import Series, trap_days
 from trapline.server.analysis.zeitgeber import Timescale
@@ -48,6 +49,7 @@ class TrapResult(BaseModel):
 
 class TaxonResult(BaseModel):
     taxon: str  # "" for those not identified
+    rank: str | None
     individuals: int
     compared: bool
 
@@ -75,7 +77,9 @@ def analyse(server: Server, question: Question, report: Report) -> Analysis | No
         taxonomy = load_taxonomy(session)
     if not found:
         return None
-    mode = Counter(series.mode for series in found).most_common(1)[0][0]
+    # The commonest kind of trap; ducts have no taxa to compare, so they come last.
+    modes = Counter(series.mode for series in found)
+    mode = max(modes, key=lambda kind: (kind != "duct", modes[kind]))
     season = [series for series in found if series.mode == mode]
     if question.rank:
         label_of = _pooling(question.rank, taxonomy)
@@ -86,6 +90,7 @@ def analyse(server: Server, question: Question, report: Report) -> Analysis | No
     ranked = sorted(totals, key=lambda name: (-totals[name], name))
     named = [name for name in ranked if name not in ("", INSECTA.name)]
     compared = [name for name in named if name in question.compare] or named[:MAX_COMPARED]
+    ranks = {taxon.name: taxon.rank for name in ranked if (taxon := taxonomy.find(name))}
     timescale, profiles = _profiles(season, question.timescale)
     drawn = [
         *_catch_charts(season, by_trap, compared),
@@ -110,7 +115,10 @@ def analyse(server: Server, question: Question, report: Report) -> Analysis | No
             )
             for trap, caught in by_trap.items()
         ],
-        taxa=[TaxonResult(taxon=n, individuals=totals[n], compared=n in compared) for n in ranked],
+        taxa=[
+            TaxonResult(taxon=n, rank=ranks.get(n), individuals=totals[n], compared=n in compared)
+            for n in ranked
+        ],
         charts={chart.id: chart for chart in drawn},
     )
 
@@ -143,7 +151,7 @@ def _catch_charts(season: list[Series], by_trap: dict[str, Catch], taxa: list[st
         drawn.append(charts.taxa_season_chart(curves, drawn[0]))
     if len(by_trap) > 1:
         drawn.append(charts.traps_chart(by_trap))
-    elif len(season[-1].watches.day):
+    elif np.isfinite(capture_rate(season[-1])[1]).any():
         drawn.append(charts.smoothed_chart(season[-1]))
     return drawn
 
@@ -153,7 +161,8 @@ def _rhythm_charts(
 ) -> list[Chart]:
     if not profiles.hours.any():
         return []
-    drawn = [charts.profile_chart(profiles, timescale), charts.actogram_chart(actogram(season))]
+    by_day = actogram(season, from_hour=12 if season[0].mode == "moth" else 0)
+    drawn = [charts.profile_chart(profiles, timescale), charts.actogram_chart(by_day)]
     arrivals = dict(zip(profiles.taxa, profiles.counts.sum(axis=1), strict=True))
     common = [taxon for taxon in taxa if arrivals.get(taxon, 0) >= MIN_ARRIVALS]
     if len(profiles.taxa) > 1:

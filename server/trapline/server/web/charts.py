@@ -31,6 +31,8 @@ class Chart(BaseModel):
     x: list[str] | list[int] | list[float] = []
     series: list[Series]
     note: str = ""
+    from_zero: bool = True  # as counts and rates are drawn
+    night_from: int | None = None  # the place in `x` from which it is dark
     missing: list[str | None] | None = None  # for each x, why nothing is known there
 
     def table(self) -> tuple[list[str], list[list[str | Number]]]:

@@ -1,5 +1,6 @@
 """From a template and its values to a page, or to the CSV of one of its charts."""
 
+from datetime import date
 from urllib.parse import quote, unquote, urlencode
 
 from fastapi import HTTPException, Request, Response
@@ -77,6 +78,11 @@ def _csrf_input(context: Context) -> Markup:
     return field.format(context["csrf_token"] or "")
 
 
+@pass_context
+def _short(context: Context, when: date) -> str:
+    return wording.short(when, context["now"])
+
+
 def _icon(name: str) -> Markup:
     drawing = Markup('<svg class="icon" aria-hidden="true"><use href="{}#{}"/></svg>')
     return drawing.format("/static/vendor/lucide/icons.svg", name)
@@ -98,7 +104,8 @@ templates.filters.update(
     number=wording.number,
     percent=wording.percent,
     sentence=wording.sentence,
-    short=wording.short,
+    short=_short,
+    significant=wording.significant,
     size=wording.size,
     taxon_path=_taxon_path,
 )

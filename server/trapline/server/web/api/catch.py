@@ -12,6 +12,7 @@ from trapline.server.days import Calendar
 from trapline.server.tables import CaptureRow, Trap
 from trapline.server.tallies.tables import NO_CARD, DailyCatch, DailyEffort
 from trapline.server.tallies.trap_days import DAY, TrapDay, recorded_days, trap_days
+from trapline.server.taxa import ranks_of
 from trapline.server.web.api.traps import TheTrap
 from trapline.server.web.api.window import Span, Window
 from trapline.server.web.charts import Chart, Number, Series
@@ -28,6 +29,7 @@ CARDS_ON_PAGE = 10
 
 class TaxonCount(BaseModel):
     taxon: str = Field(description="Empty for those not identified")
+    rank: str | None
     individuals: int
 
 
@@ -37,7 +39,7 @@ class Catch(BaseModel):
     backward: int = 0
     days: list[TrapDay] = []
     taxa: list[TaxonCount] = Field([], description="The commonest")
-    taxa_count: int = 0
+    taxa_count: int = Field(0, description="How many names were given")
     chart: Chart | None = None
 
 
@@ -81,13 +83,18 @@ def show_catch(db: Db, now: Now, trap: TheTrap, window: Annotated[Window, Query(
         for name, day, count in db.exec(rows.where(col(DailyCatch.taxon).in_(charted))):
             charted[name][day] += count
         series = _by_taxon(days, charted)
+    listed = dict(taxa[:TAXA_LISTED])
+    ranks = ranks_of(db, listed)
     noun, period = ("Passages" if trap.mode == "duct" else "Insects"), period_of(trap)
     return Catch(
         span=span,
         individuals=sum(count for _, count in taxa),
         backward=sum(day.backward for day in days),
         days=days,
-        taxa=[TaxonCount(taxon=name, individuals=count) for name, count in taxa[:TAXA_LISTED]],
+        taxa=[
+            TaxonCount(taxon=name, rank=ranks.get(name), individuals=n)
+            for name, n in listed.items()
+        ],
         taxa_count=sum(1 for name, _ in taxa if name),
         chart=Chart(
             id=f"{trap.name}-catch",

@@ -19,6 +19,7 @@ router = APIRouter(tags=["Insects"])
 
 class Sighting(BaseModel):
     box: tuple[int, int, int, int] = Field(description="Left, top, width and height, in pixels")
+    capture: int = Field(description="Its number in the series, by which a track is split")
     capture_id: int | None = Field(description="Null until that capture's record arrives")
     time: datetime | None
     sha256: str | None = Field(None, description="A crop's")
@@ -70,7 +71,11 @@ def show_individual(db: Db, individual_id: Annotated[BigId, Path()]) -> Individu
         capture = captures.get(number)
         time = capture.time.astimezone(zone) if capture else None
         return Sighting(
-            box=box, capture_id=capture.id if capture else None, time=time, sha256=sha256
+            box=box,
+            capture=number,
+            capture_id=capture.id if capture else None,
+            time=time,
+            sha256=sha256,
         )
 
     survivor = select(IndividualRow.id).filter_by(series_id=row.series_id, number=row.merged_into)

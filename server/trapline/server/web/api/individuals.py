@@ -39,8 +39,25 @@ class Insect(BaseModel):
     trap: str
     first_seen: datetime
     taxon: str
+    rank: str | None
     crop_sha256: str | None
     direction: str | None
+    sex: str | None
+
+
+_INSECTS = (
+    select(col(Trap.name).label("trap"), col(Trap.timezone), col(TaxonRow.rank))
+    .add_columns(func.coalesce(IndividualRow.reviewed_sex, IndividualRow.sex).label("sex"))
+    .add_columns(
+        *(
+            getattr(IndividualRow, n)
+            for n in Insect.model_fields
+            if n not in ("trap", "rank", "sex")
+        )
+    )
+    .join_from(IndividualRow, Trap)
+    .outerjoin(TaxonRow, col(TaxonRow.name) == IndividualRow.taxon)
+)
 
 
 class InsectList(BaseModel):
@@ -74,12 +91,8 @@ def list_individuals(db: Db, wanted: Annotated[InsectFilter, Query()]) -> Insect
         ids = ids.where(seen <= previous, or_(seen < previous, row_id < wanted.after))
     newest_first = seen.desc(), row_id.desc()
     page = db.exec(ids.order_by(*newest_first).limit(wanted.limit + 1)).all()
-    columns = [getattr(IndividualRow, name) for name in Insect.model_fields if name != "trap"]
     rows = db.execute(
-        select(col(Trap.name).label("trap"), col(Trap.timezone), *columns)
-        .join_from(IndividualRow, Trap)
-        .where(row_id.in_(page[: wanted.limit]))
-        .order_by(*newest_first)
+        _INSECTS.where(row_id.in_(page[: wanted.limit])).order_by(*newest_first)
     ).all()
     moved = _moved_between_zones(db, {row.trap_id for row in rows})
     insects = [Insect.model_validate(row, from_attributes=True) for row in rows]

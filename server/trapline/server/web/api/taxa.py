@@ -18,7 +18,7 @@ from trapline.server.tallies.tables import (
 )
 from trapline.server.tallies.trap_days import days_between
 from trapline.server.taxa import TaxonRow, accepted_name, lineage
-from trapline.server.web.api.window import Span, Window
+from trapline.server.web.api.window import MAX_DAYS, Span, Window
 from trapline.server.web.charts import Chart, Series
 from trapline.server.web.dependencies import TheServer
 from trapline.server.web.errors import found
@@ -40,6 +40,16 @@ class Tallied(Named):
     individuals: int
 
 
+class Listed(Tallied):
+    with_below: int = Field(description="Those named further too, as on the taxon's own page")
+
+
+class WholeYear(Window):
+    days: int = Field(
+        MAX_DAYS, ge=1, le=MAX_DAYS, description="How many, unless both ends are given"
+    )
+
+
 class TaxonFilter(Filled):
     q: Line = Field("", description="Part of the name")
     rank: Literal["order", "family", "genus", "species"] | None = Field(
@@ -52,7 +62,7 @@ class TaxonList(BaseModel):
     individuals: int
     unidentified: int
     total: int = Field(description="How many taxa match")
-    taxa: list[Tallied]
+    taxa: list[Listed]
     more: bool
 
 
@@ -66,6 +76,7 @@ class Place(BaseModel):
 
 
 class TaxonView(Tallied):
+    named: int = Field(description="Those of `individuals` that are named no further")
     lineage: list[Named]
     first_day: date | None
     last_day: date | None
@@ -88,30 +99,33 @@ def list_taxa(server: TheServer, wanted: Annotated[TaxonFilter, Query()]) -> Tax
     count = col(CladeTotal.individuals if wanted.rank else CladeTotal.named)
     clade = col(CladeTotal.clade)
     query = (
-        select(clade, TaxonRow.rank, count, func.count().over())
+        select(clade.label("name"), TaxonRow.rank, count.label("individuals"))
+        .add_columns(
+            col(CladeTotal.individuals).label("with_below"), func.count().over().label("of")
+        )
         .outerjoin(TaxonRow, col(TaxonRow.name) == clade)
         .where(count > 0, clade != "", clade.icontains(wanted.q, autoescape=True))
         .order_by(count.desc(), clade)
     )
     if wanted.rank:
-        query = query.where(TaxonRow.rank == wanted.rank)
+        query = query.where(col(TaxonRow.rank) == wanted.rank)
     with caught_up(server.database) as db:
-        rows = db.exec(query.offset((wanted.page - 1) * TAXA_ON_PAGE).limit(TAXA_ON_PAGE)).all()
+        rows = db.execute(query.offset((wanted.page - 1) * TAXA_ON_PAGE).limit(TAXA_ON_PAGE)).all()
         totals = select(clade, CladeTotal.individuals).where(clade.in_(["", EVERYTHING]))
         overall = dict(db.exec(totals).all())
-    total = rows[0][3] if rows else 0
+    total = rows[0].of if rows else 0
     return TaxonList(
         individuals=overall.get(EVERYTHING, 0),
         unidentified=overall.get("", 0),
         total=total,
-        taxa=[Tallied(name=name, rank=rank, individuals=n) for name, rank, n, _ in rows],
+        taxa=[Listed.model_validate(row, from_attributes=True) for row in rows],
         more=wanted.page * TAXA_ON_PAGE < total,
     )
 
 
 @router.get("/taxa/{name:path}")
 def show_taxon(
-    server: TheServer, name: Annotated[Line, Path()], window: Annotated[Window, Query()]
+    server: TheServer, name: Annotated[Line, Path()], window: Annotated[WholeYear, Query()]
 ) -> TaxonView:
     """A taxon with everything below it. A synonym leads to its accepted name."""
     with caught_up(server.database) as db:
@@ -146,6 +160,7 @@ def show_taxon(
             name=name,
             rank=above[-1].rank if above else None,
             individuals=total.individuals if total else 0,
+            named=total.named if total else 0,
             lineage=above[:-1],
             first_day=first,
             last_day=last,

@@ -74,6 +74,7 @@ def show_health(
                 y_label=unit,
                 x=times,
                 series=measured,
+                from_zero=False,
                 note="Hourly means, on the site’s clock."
                 if hourly
                 else "Means of each day in UTC.",

@@ -7,8 +7,7 @@ from fastapi import APIRouter, Path, Query, Request, Response
 from trapline.server.tables import Trap
 from trapline.server.web.api.individual import show_individual
 from trapline.server.web.api.individuals import InsectFilter, count_individuals, list_individuals
-from trapline.server.web.api.taxa import TaxonFilter, list_taxa, show_taxon
-from trapline.server.web.api.window import Window
+from trapline.server.web.api.taxa import TaxonFilter, WholeYear, list_taxa, show_taxon
 from trapline.server.web.dependencies import Db, TheServer
 from trapline.server.web.errors import found
 from trapline.server.web.fields import BigId, Line
@@ -51,7 +50,7 @@ def taxon_page(
     db: Db,
     server: TheServer,
     name: Annotated[Line, Path()],
-    window: Annotated[Window, Query()],
+    window: Annotated[WholeYear, Query()],
 ) -> Response:
     taxon = show_taxon(server, name, window)
     latest = InsectFilter(taxon=taxon.name, last=window.last, limit=_LATEST_INSECTS)

@@ -6,12 +6,13 @@ const style = getComputedStyle(document.documentElement);
 const colour = (name) => style.getPropertyValue(`--${name}`).trim();
 const PALETTE = colour("series").split(/,\s*/);
 const GREY_SERIES = ["Other", "Not identified", "Expected", "Unknown", "Trap-hours"];
+const HOUR_MS = 3_600_000;
 const MONTHS = "Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec".split(" ");
 
 Object.assign(Chart.defaults, { color: colour("muted"), borderColor: colour("line"), locale: "en" });
 Chart.defaults.font.family = "Inter, system-ui, sans-serif";
 
-// Dates arrive on the site's clock, so they are reworded as text and never pass through Date.
+// Dates arrive on the site's clock, so they are reworded as text and never meet the browser's zone.
 function reworded(label, withYear) {
   const [, year, month, day, time] = /^(\d{4})-(\d\d)-(\d\d)(?:T(\d\d:\d\d))?/.exec(label) ?? [];
   if (!year) return label;
@@ -27,7 +28,7 @@ function colourOf(spec, series) {
 
 function datasets(spec, series, numeric) {
   const tint = colourOf(spec, series);
-  const xs = series.x ?? spec.x;
+  const xs = series.x ?? (numeric && isTime(spec.x[0]) ? spec.x.map(hoursOf) : spec.x);
   const points = (values) => (numeric ? values.map((y, i) => ({ x: xs[i], y })) : values);
   const common = {
     label: series.name,
@@ -68,7 +69,7 @@ const shadeMissing = (spec) => ({
     const width = chartArea.width / spec.x.length;
     ctx.fillStyle = colour("sunk");
     spec.missing?.forEach((reason, i) => {
-      const centre = scales.x.getPixelForValue(scales.x.type === "linear" ? spec.x[i] : i);
+      const centre = scales.x.getPixelForValue(i);
       if (reason) ctx.fillRect(centre - width / 2, chartArea.top, width + 0.5, chartArea.height);
     });
   },
@@ -86,29 +87,59 @@ const drawWhiskers = {
   },
 };
 
+// As in chronobiology's plots, a bar along the top is dark for the night.
+const markNight = (spec) => ({
+  id: "night",
+  afterDraw({ ctx, chartArea: { left, top, width } }) {
+    if (spec.night_from == null) return;
+    const dusk = (width * spec.night_from) / spec.x.length;
+    ctx.fillStyle = "#f3d27a";
+    ctx.fillRect(left, top - 7, dusk, 5);
+    ctx.fillStyle = "#3b4a78";
+    ctx.fillRect(left + dusk, top - 7, width - dusk, 5);
+  },
+});
+
+const isDate = (label) => /^\d{4}-\d\d-\d\d/.test(label);
+const isTime = (label) => isDate(label) && label.includes("T");
+
+// A tick says only what is needed to tell it from the others.
+function tickText(labels) {
+  const differIn = (length) => labels[0].slice(0, length) !== labels.at(-1).slice(0, length);
+  return (label) => (isTime(label) && !differIn(10) ? label.slice(11) : reworded(label, differIn(4)));
+}
+
 function labelAxis(spec) {
-  const ticks = { maxRotation: 0, autoSkipPadding: 18 };
-  ticks.callback = (index) => reworded(String(spec.x[index]), false);
-  const dated = reworded(String(spec.x[0]), false) !== String(spec.x[0]);
+  const labels = spec.x.map(String);
+  const text = tickText(labels);
+  const ticks = { maxRotation: 0, autoSkipPadding: 18, callback: (index) => text(labels[index]) };
+  const dated = isDate(labels[0]);
   // Names cannot be guessed from their neighbours, so they are turned before any is left out.
-  if (!dated && spec.x.some((label) => isNaN(label))) Object.assign(ticks, { maxRotation: 60, autoSkipPadding: 0 });
-  const axis = { type: "category", ticks, grid: { display: false }, title: { display: !dated, text: spec.x_label } };
-  const midnight = (index) => String(spec.x[index]).endsWith("T00:00");
-  if (spec.x.filter((_, index) => midnight(index)).length < 3) return axis;
-  // Several days of hours are marked at their midnights.
-  ticks.callback = (index) => reworded(spec.x[index].slice(0, 10), false);
-  const afterBuildTicks = (scale) => (scale.ticks = scale.ticks.filter(({ value }) => midnight(value)));
-  return { ...axis, afterBuildTicks, grid: { offset: false } };
+  if (!dated && labels.some((label) => isNaN(label))) Object.assign(ticks, { maxRotation: 60, autoSkipPadding: 0 });
+  return { type: "category", ticks, grid: { display: false }, title: { display: !dated, text: spec.x_label } };
+}
+
+// Lines through times keep their spacing, so that a gap looks as long as it was.
+const hoursOf = (label) => Date.parse(`${label}Z`) / HOUR_MS;
+function timeAxis(spec) {
+  const span = hoursOf(spec.x.at(-1)) - hoursOf(spec.x[0]);
+  const step = span > 48 ? 24 : span > 6 ? 3 : span > 1 ? 0.5 : 1 / 12;
+  const text = tickText(spec.x);
+  const callback = (hours) => text(new Date(Math.round(hours * HOUR_MS)).toISOString().slice(0, step < 24 ? 16 : 10));
+  const afterBuildTicks = (scale) => (scale.ticks = multiples(step, scale));
+  return { type: "linear", bounds: "data", afterBuildTicks, ticks: { maxRotation: 0, autoSkipPadding: 18, callback } };
+}
+
+function multiples(step, { min, max }) {
+  const [first, last] = [Math.ceil(min / step), Math.floor(max / step)];
+  return Array.from({ length: last - first + 1 }, (_, i) => ({ value: (first + i) * step }));
 }
 
 // A map's distances must not depend on their direction. The margins are those of axes and legend.
 function toOneScale(scales, xs, ys) {
   const extents = { x: xs, y: ys };
   for (const [name, values] of Object.entries(extents)) {
-    scales[name].afterBuildTicks = (scale) => {
-      const [first, last] = [Math.ceil(scale.min * 2), Math.floor(scale.max * 2)];
-      scale.ticks = Array.from({ length: last - first + 1 }, (_, i) => ({ value: (first + i) / 2 }));
-    };
+    scales[name].afterBuildTicks = (scale) => (scale.ticks = multiples(0.5, scale));
     scales[name].afterDataLimits = (scale) => {
       const room = { x: scale.chart.width - 60, y: scale.chart.height - 110 };
       const spread = (axis) => Math.max(...extents[axis]) - Math.min(...extents[axis]);
@@ -123,25 +154,25 @@ function toOneScale(scales, xs, ys) {
 function plot(spec) {
   const scatter = spec.kind === "scatter";
   const bars = spec.kind === "bars";
-  const numeric = scatter || (!bars && typeof spec.x[0] === "number");
+  const timed = !bars && isTime(spec.x[0]);
+  const numeric = scatter || timed || (!bars && typeof spec.x[0] === "number");
   const valueAxis = (text) => ({ title: { display: true, text }, border: { display: false }, ticks: { maxTicksLimit: 6 } });
+  const numberAxis = () => ({ type: "linear", bounds: "data", beginAtZero: !scatter, title: { display: true, text: spec.x_label } });
   const scales = {
-    x: numeric
-      ? { type: "linear", bounds: "data", title: { display: true, text: spec.x_label } }
-      : { ...labelAxis(spec), stacked: bars, offset: bars },
-    y: { ...valueAxis(spec.y_label), stacked: bars },
+    x: timed ? timeAxis(spec) : numeric ? numberAxis() : { ...labelAxis(spec), stacked: bars, offset: bars || spec.x.length === 1 },
+    y: { ...valueAxis(spec.y_label), stacked: bars, beginAtZero: spec.from_zero && !scatter },
   };
   const all = (key) => spec.series.flatMap((series) => series[key] ?? []).filter((value) => value != null);
   if (all("values").every(Number.isInteger)) scales.y.ticks.precision = 0;
   if (all("high").length) scales.y.suggestedMax = all("high").reduce((a, b) => Math.max(a, b));
   if (scatter) toOneScale(scales, all("x"), all("values"));
   const right = spec.series.find((series) => series.right_axis);
-  if (right) scales.right = { ...valueAxis(right.right_axis), position: "right", beginAtZero: spec.kind === "lines" && right.draw === "dashed", grid: { display: false } };
+  if (right) scales.right = { ...valueAxis(right.right_axis), position: "right", beginAtZero: spec.from_zero, grid: { display: false } };
   const sets = spec.series.flatMap((series) => datasets(spec, series, numeric));
   const title = ([item]) => (item && !scatter ? reworded(String(spec.x[item.dataIndex]), true) : "");
   return {
     data: { labels: numeric ? undefined : spec.x.map(String), datasets: sets },
-    plugins: [shadeMissing(spec), drawWhiskers],
+    plugins: [shadeMissing(spec), drawWhiskers, markNight(spec)],
     options: {
       scales,
       interaction: { mode: scatter ? "nearest" : "index", intersect: false },
@@ -173,7 +204,7 @@ function plot(spec) {
 function heatmap(spec) {
   const most = spec.series.flatMap(({ values }) => values).reduce((a, b) => Math.max(a, b ?? 0), 0) || 1;
   const shade = (value) =>
-    value == null ? `${colour("series-rest")}66` : PALETTE[0] + Math.round(16 + (239 * value) / most).toString(16);
+    value == null ? `${colour("series-rest")}99` : PALETTE[0] + Math.round((255 * value) / most).toString(16).padStart(2, "0");
   const rows = spec.series.map((series, row) => ({
     type: "bar",
     data: series.values.map(() => [row - 0.5, row + 0.5]),

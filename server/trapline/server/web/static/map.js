@@ -11,11 +11,23 @@ const fetchJson = async (address) => (await fetch(address)).json();
 function drawGrid(map, layer) {
   const view = map.getBounds().pad(0.5);
   const span = view.getNorth() - view.getSouth();
-  const step = [30, 10, 5, 1, 0.5, 0.1, 0.05, 0.01, 0.005].find((size) => span / size > 5) ?? 0.001;
+  const step = [30, 10, 5, 2, 1, 0.5, 0.2, 0.1, 0.05, 0.02, 0.01, 0.005, 0.002].find((size) => span / size > 5) ?? 0.001;
   const line = (...ends) => L.polyline(ends, { className: "grid", weight: 1, interactive: false }).addTo(layer);
+  const label = (at, degrees, sides, iconAnchor) => {
+    const html = `${Number(Math.abs(degrees).toFixed(3))}°${sides[Number(degrees < 0)]}`;
+    const icon = L.divIcon({ className: "degrees", html, iconSize: [56, 16], iconAnchor });
+    L.marker(at, { icon, interactive: false, keyboard: false }).addTo(layer);
+  };
+  const shown = map.getBounds();
   const from = (edge) => Math.floor(edge / step) * step;
-  for (let y = from(view.getSouth()); y < view.getNorth(); y += step) line([y, view.getWest()], [y, view.getEast()]);
-  for (let x = from(view.getWest()); x < view.getEast(); x += step) line([view.getSouth(), x], [view.getNorth(), x]);
+  for (let y = from(view.getSouth()); y < view.getNorth(); y += step) {
+    line([y, view.getWest()], [y, view.getEast()]);
+    if (Math.abs(y) < 85) label([y, shown.getEast()], y, "NS", [56, 16]);
+  }
+  for (let x = from(view.getWest()); x < view.getEast(); x += step) {
+    line([view.getSouth(), x], [view.getNorth(), x]);
+    if (Math.round(x / step) % 2 === 0) label([shown.getNorth(), x], L.latLng(0, x).wrap().lng, "EW", [-3, -2]);
+  }
 }
 
 function clusters(map, pins) {
@@ -64,7 +76,9 @@ async function draw(box) {
   const map = L.map(box, { scrollWheelZoom: false, dragging: !L.Browser.mobile, minZoom: 1, maxZoom: 18 });
   map.attributionControl.setPrefix(false);
   L.control.scale({ imperial: false }).addTo(map);
-  map.fitBounds(pins.map(({ at }) => at), { paddingTopLeft: [60, 60], paddingBottomRight: [120, 60], maxZoom: 16 });
+  // Without tiles, a close view of a single site would show nothing.
+  const maxZoom = tiles || pins.some(({ at }) => !at.equals(pins[0].at)) ? 16 : 5;
+  map.fitBounds(pins.map(({ at }) => at), { paddingTopLeft: [60, 60], paddingBottomRight: [120, 60], maxZoom });
   if (tiles) {
     const attribution = element("span", { textContent: credit }).outerHTML;
     L.tileLayer(tiles, { attribution, referrerPolicy: "origin" }).addTo(map);

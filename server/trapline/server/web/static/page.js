@@ -31,6 +31,16 @@ document.addEventListener("formdata", ({ target, formData }) => {
   }
 });
 
+let typing;
+document.addEventListener("input", ({ target }) => {
+  if (target.list?.id !== "known-taxa") return;
+  clearTimeout(typing);
+  typing = setTimeout(async () => {
+    const answer = await fetch(`/api/review/taxa?${new URLSearchParams({ text: target.value })}`).catch(() => null);
+    if (answer?.ok) target.list.replaceChildren(...(await answer.json()).map(({ name, rank }) => new Option(rank, name)));
+  }, 150);
+});
+
 async function drawCharts() {
   if (document.querySelector("canvas[data-chart]")) (await import("./charts.js")).drawAll();
 }
@@ -55,10 +65,6 @@ async function refresh() {
 }
 const pause = () => Math.min(30, ...[...document.querySelectorAll("[data-live]")].map((part) => part.dataset.live));
 setTimeout(refresh, 1000 * pause());
-
-// On a phone the current tab may lie beyond the edge.
-const tab = document.querySelector(".tabs [aria-current]");
-tab?.parentElement.scrollTo(tab.offsetLeft - innerWidth / 2, 0);
 
 document.addEventListener("htmx:afterSettle", drawCharts);
 drawCharts();
