@@ -39,15 +39,16 @@ def test_an_own_network_is_bundled_and_answers_as_deep_as_is_confident(trapline,
     for name, bgr in {"red": (0, 0, 255), "yellow": (0, 235, 255), "blue": (255, 0, 0)}.items():
         cv2.imwrite(str(photos / f"{name}.png"), np.full((9, 12, 3), bgr, np.uint8))
     (photos / "empty.jpg").touch()
-    (tmp_path / "site.csv").write_text("Noctua comes")
+    (tmp_path / "site.csv").write_text("Noctua comes\n1758")
     made = trapline("bundle", network, "--labels", "labels.txt", "--out", "own.zip", cwd=tmp_path)
     assert made.returncode == 0, made.stderr
 
-    def classify(*options):
+    def classify(*options, warned=""):
         done = trapline(
             "classify", "--model", "own.zip", "photos", "--out", "out.csv", *options, cwd=tmp_path
         )
-        assert (done.returncode, done.stderr) == (0, "warning: empty.jpg: the file is empty\n")
+        assert done.returncode == 0
+        assert done.stderr == f"{warned}warning: empty.jpg: the file is empty\n"
         header, *rows = csv.reader((tmp_path / "out.csv").read_text("utf-8").splitlines())
         assert header == ["file", "best", "score", "taxon", "rank"]
         return {file: (best, float(score) > 0.9, *taxon) for file, best, score, *taxon in rows}
@@ -57,7 +58,8 @@ def test_an_own_network_is_bundled_and_answers_as_deep_as_is_confident(trapline,
         "yellow.png": ("Noctua pronuba", False, "Noctua", "genus"),
         "blue.png": ("'=flies", True, "'=flies", "group"),
     }
-    assert classify("--checklist", "site.csv")["yellow.png"][2] == "Noctua comes"
+    unread = "warning: site.csv, line 2: 1758: not a scientific name\n"
+    assert classify("--checklist", "site.csv", warned=unread)["yellow.png"][2] == "Noctua comes"
 
 
 def test_an_encoder_that_cannot_be_fetched_is_one_line(trapline, tmp_path):

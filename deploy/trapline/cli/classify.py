@@ -2,13 +2,16 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from trapline.cli.output import warn, with_progress
 from trapline.shared.errors import UserError
 from trapline.shared.files import write_atomically
+
+if TYPE_CHECKING:
+    from trapline.shared.taxonomy.checklist import Checklist
 
 COLUMNS = ("file", "best", "score", "taxon", "rank")
 
@@ -30,7 +33,6 @@ def classify(
     from trapline.shared.folders import named_photos
     from trapline.shared.identification.classifier import Classifier
     from trapline.shared.spreadsheets import csv_chunks
-    from trapline.shared.taxonomy.checklist import read_checklist
     from trapline.shared.vision.picture import PHOTO_SUFFIXES, DamagedPhotoError
 
     if out and (out.is_dir() or out.suffix.lower() in PHOTO_SUFFIXES):
@@ -39,7 +41,7 @@ def classify(
         raise UserError(f"--out would overwrite the checklist {checklist}")
     photos = named_photos(paths)
     classifier = Classifier.load(model)
-    listed = read_checklist(checklist).taxonomy() if checklist else None
+    listed = open_checklist(checklist).taxonomy() if checklist else None
     answers = classify_photos(list(photos), classifier, listed, encoder_folder)
     rows = []
     for answer, name in zip(
@@ -57,3 +59,13 @@ def classify(
         return
     write_atomically(out, table)
     print(f"{len(rows)} photos identified, written to {out}")
+
+
+def open_checklist(path: Path) -> "Checklist":
+    """Warns of each row that holds no name, since its species would be ruled out unseen."""
+    from trapline.shared.taxonomy.checklist import read_checklist
+
+    checklist = read_checklist(path)
+    for row in checklist.unread:
+        warn(f"{path.name}, {row}: not a scientific name")
+    return checklist

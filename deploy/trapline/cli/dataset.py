@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 
 import typer
 
+from trapline.cli.classify import open_checklist
 from trapline.cli.output import print_json, warn, with_progress
 from trapline.shared.errors import UserError
 
@@ -32,13 +33,10 @@ def dataset(
     from trapline.models.region.gbif import resolver
     from trapline.models.region.ledger import Ledger
     from trapline.models.region.licences import parse_licences
-    from trapline.shared.taxonomy.checklist import read_checklist
 
-    listed, allowed = read_checklist(checklist), parse_licences(licences)
+    listed, allowed = open_checklist(checklist), parse_licences(licences)
     if checklist.resolve() == (out / "checklist.csv").resolve():
         raise UserError(f"{checklist} would be overwritten: rename it, or choose another --out")
-    for row in listed.unread:
-        warn(f"{checklist.name}, {row}: not a scientific name")
     out.mkdir(parents=True, exist_ok=True)
     trusted = [urlsplit(gbif_url).hostname or ""]
     with closing(Ledger(out)) as ledger, closing(Fetcher(rate, trusted)) as fetcher:

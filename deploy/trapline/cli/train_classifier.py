@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from trapline.cli.classify import EncoderFolder
+from trapline.cli.classify import EncoderFolder, open_checklist
 from trapline.cli.output import warn, with_progress
 
 if TYPE_CHECKING:
@@ -90,9 +90,8 @@ def bundle(
 
 def _known_taxa(checklist: Path | None) -> "Taxonomy":
     from trapline.shared.identification.classifier import MOTH_SPECIES, bundled
-    from trapline.shared.taxonomy.checklist import read_checklist
 
-    return read_checklist(checklist).taxonomy() if checklist else bundled(MOTH_SPECIES).taxonomy
+    return open_checklist(checklist).taxonomy() if checklist else bundled(MOTH_SPECIES).taxonomy
 
 
 def _print_scores(comparison: "Comparison", photos: Counter[str]) -> None:

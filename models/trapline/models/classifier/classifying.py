@@ -52,8 +52,7 @@ def classify_photos(
 
     def look(_: Path, photo: Image) -> Answer:
         embeddings = {spec: embed(encode, [[photo]]) for spec, encode in encoders.items()}
-        return answers_of(stages, Specimens(np.full(1, np.nan), embeddings, [[photo]]), checklist)[
-            0
-        ]
+        specimens = Specimens(np.full(1, np.nan), embeddings, [[photo]])
+        return answers_of(stages, specimens, checklist)[0]
 
     return each_photo(paths, look)
