@@ -50,7 +50,20 @@ def test_a_cricket_is_sexed(new_site, client, decide, undo):
     assert [tile["sex"] for tile in tiles] == ["female"]
     undo(action)
     assert duct.row(cricket).reviewed_sex is None
-    assert duct.encoder.views == 0
+    decide("confirm", [cricket])
+    assert (duct.row(cricket).reviewed_sex, duct.encoder.views) == ("male", 0)
+
+
+def test_a_hopeless_guess_cannot_become_a_person_s_word(site, client, decide):
+    ids = site.catch("stranger")
+    (tile,) = client.get("/api/review/tiles", params={"ids": ids}).json()
+    assert (tile["name"], tile["guess"]) == ("Lepidoptera", "")
+    decide("guess", ids, status=400)
+    decide("rank", ids, rank="genus", status=400)
+    known = site.catch(COMES)
+    decide("guess", known)
+    assert (site.row(known[0]).taxon, site.row(known[0]).identified_how) == (COMES, "person")
+    assert '<option value="moth" selected>' in client.get("/identification").text.split("bundle")[0]
 
 
 def test_a_merge_and_a_name_stand_when_the_night_is_processed_again(site, decide, undo):

@@ -43,7 +43,10 @@ class Review:
         return self._name_each(rows, [name] * len(rows))
 
     def confirm(self, rows: Rows) -> Action:
-        """Make their present names a person's."""
+        """Make their present names a person's or, as a duct's crickets have none, their sexes."""
+        if all(row.mode == "duct" and not row.given_name for row in rows):
+            marks = [(r, anchor_of(r.record), r.reviewed_sex or r.sex or "unknown") for r in rows]
+            return self._act("sex", f"Confirmed the sex of {len(rows)}", marks)
         names = [DEBRIS if row.given_name == DEBRIS else row.taxon for row in rows]
         if not all(names):
             raise UserError("there is no name to confirm on some of these yet; name them instead")

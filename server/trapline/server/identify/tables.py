@@ -54,7 +54,7 @@ class Identification(SQLModel, table=True):
     how: str = ""  # "model", or "person" for a name that was imported as a person's
     by: str = ""
     at: datetime | None = None
-    best: str = ""  # the likeliest taxon, confident or not
+    best: str = ""  # the likeliest taxon, unless even that is most unlikely
     best_score: float = 0.0
 
 

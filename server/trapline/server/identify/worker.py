@@ -33,6 +33,8 @@ PICTURE_BATCH = 16  # a few seconds of one core, after which other work gets its
 # Crops arrive after their record. This long is spent waiting for the rest once one has come.
 CROPS_PATIENCE = timedelta(minutes=10)
 _RETRY_WITHIN = timedelta(seconds=2), timedelta(hours=1)
+# One key makes a guess a person's word, so one that is nearly sure to be wrong is not offered.
+_LEAST_GUESS = 0.1
 
 Due = tuple[IndividualRow, Identification]
 
@@ -172,8 +174,14 @@ class Identifier:
                 "how": "model",
                 "by": stage.name,
                 "at": self._server.clock(),
-                "best": names_down_to(answer.best.taxon)[-1] if answer.best else "",
+                "best": _guess(answer),
                 "best_score": answer.best_score,
             }
             for one, (answer, stage) in zip(ids, answers, strict=True)
         ]
+
+
+def _guess(answer: Answer) -> str:
+    if answer.best is None or answer.best_score < _LEAST_GUESS:
+        return ""
+    return names_down_to(answer.best.taxon)[-1]

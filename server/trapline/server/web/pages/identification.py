@@ -3,9 +3,11 @@
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, Form, Request, Response
+from sqlmodel import col, select
 
 from trapline.server.identify.status import MOST_COUNTED
-from trapline.server.identify.tables import HeadRow
+from trapline.server.identify.tables import REVIEWED, HeadRow
+from trapline.server.tables import IndividualRow
 from trapline.server.web.api import identification as api
 from trapline.server.web.dependencies import Admin, Db, Id, Reviewer, TheServer
 from trapline.server.web.errors import found
@@ -17,8 +19,13 @@ router = APIRouter(prefix=PATH)
 
 @router.get("")
 def identification_page(request: Request, server: TheServer, db: Db) -> Response:
+    reviewed = select(IndividualRow.mode).where(REVIEWED).order_by(col(IndividualRow.id).desc())
     return render(
-        request, "identification.html", overview=api.overview(server, db), most_counted=MOST_COUNTED
+        request,
+        "identification.html",
+        overview=api.overview(server, db),
+        most_counted=MOST_COUNTED,
+        last_reviewed=db.exec(reviewed.limit(1)).first(),
     )
 
 
