@@ -32,7 +32,7 @@ from trapline.shared.vision.arrays import Image
 PICTURE_BATCH = 16  # a few seconds of one core, after which other work gets its turn
 # Crops arrive after their record. This long is spent waiting for the rest once one has come.
 CROPS_PATIENCE = timedelta(minutes=10)
-_RETRY_WITHIN = timedelta(seconds=2), timedelta(hours=1)
+_RETRY_WITHIN = timedelta(seconds=10), timedelta(hours=1)
 # One key makes a guess a person's word, so one that is nearly sure to be wrong is not offered.
 _LEAST_GUESS = 0.1
 
@@ -159,7 +159,7 @@ class Identifier:
 
     def _postponed(self, identification: Identification) -> dict[str, Any]:
         now, (soonest, latest) = self._server.clock(), _RETRY_WITHIN
-        wait = min(max((now - identification.noticed) / 4, soonest), latest)
+        wait = min(max((now - identification.noticed) / 2, soonest), latest)
         return {"individual_id": identification.individual_id, "due": now + wait}
 
     def _answered(
