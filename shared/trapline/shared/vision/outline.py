@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from trapline.shared.vision.arrays import Floats, Image, Integers
+from trapline.shared.vision.arrays import Floats, Image
 from trapline.shared.vision.picture import encode_jpeg, resize
 
 MAX_CORNERS = 40
@@ -64,6 +64,7 @@ def crop_of(pixels: Image, box: Floats) -> bytes:
     return encode_jpeg(resize(pixels[top:bottom, left:right], *size), 85)
 
 
-def _inside(box: Floats, width: int, height: int) -> Integers:
-    first = np.clip(box[:2], 0, (width - 1, height - 1)).astype(int)
-    return np.hstack([first, np.clip(box[2:].astype(int), first + 1, (width, height))])
+def _inside(box: Floats, width: int, height: int) -> tuple[int, int, int, int]:
+    left, top, right, bottom = map(int, box.tolist())
+    left, top = min(max(left, 0), width - 1), min(max(top, 0), height - 1)
+    return left, top, min(max(right, left + 1), width), min(max(bottom, top + 1), height)
