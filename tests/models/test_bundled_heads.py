@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from huggingface_hub import try_to_load_from_cache
 
+from trapline.models.classifier.bundled import screens
 from trapline.models.classifier.bundled.trap_crops import annotated, crops_of
 from trapline.models.classifier.copies import turned_copy
 from trapline.models.classifier.encoder_graph import encoder_graph
@@ -69,3 +70,13 @@ def test_classify_names_what_it_knows_and_nothing_else(trapline, weights, real_d
     named = {name: row["taxon"] for name, row in rows.items() if row["rank"] == "species"}
     assert named == {name: name for name in ("Arctia caja", "Deilephila elpenor", "Thyatira batis")}
     assert rows["weevil"]["taxon"] in ("Coleoptera", "Curculionoidea")
+
+
+def test_an_insect_is_lifted_without_its_ground_and_put_on_a_screen():
+    random = np.random.default_rng(0)
+    leaf = (random.integers(0, 30, (120, 160, 3)) + (0, 150, 0)).astype(np.uint8)
+    cv2.ellipse(leaf, (80, 60), (35, 20), 0, 0, 360, (0, 0, 200), -1)
+    crop = screens.on_screen(screens.lifted(leaf), random).astype(int)
+    blue, green, red = crop[len(crop) // 2, len(crop) // 2]
+    assert red > 3 * max(blue, green)
+    assert np.mean(crop[..., 1] > crop[..., 2] + 60) == 0

@@ -107,3 +107,13 @@ def test_other_weights_are_refused(tmp_path):
     (tmp_path / "model.safetensors").write_bytes(b"cut short")
     with pytest.raises(UserError, match="damaged, or is not the weights"):
         Encoder(SMALL, tmp_path / "model.safetensors")
+
+
+def test_a_handicap_holds_in_the_head_and_in_what_it_is_calibrated_on():
+    random = np.random.default_rng(0)
+    examples = sightings(random.normal(size=(2, 200)), 10, 1, random)
+    labels = [Label(kind, {"group": kind}) for kind in "01"]
+    even, uneven = (train(examples, labels, SMALL, handicaps=h) for h in ({}, {"1": 0.1}))
+    taken = evidence_for(even.head, examples) - evidence_for(uneven.head, examples)
+    assert np.allclose(taken, [0, 0.1], atol=1e-5)
+    assert np.allclose(even.held_out.evidence - uneven.held_out.evidence, [0, 0.1], atol=1e-5)

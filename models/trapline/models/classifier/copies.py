@@ -39,7 +39,7 @@ def turned_copy(
     turned = cv2.warpAffine(
         small, turn, (side_px, side_px), borderMode=fill, borderValue=(grey, grey, grey)
     )
-    return _compressed(turned, 88)
+    return compressed(turned, 88)
 
 
 def poor_copy(
@@ -52,10 +52,10 @@ def poor_copy(
     light = light * random.uniform(0.8, 1.35) * random.uniform(0.92, 1.08, 3)
     light += random.normal(0, random.uniform(0, 0.02), (side_px, side_px, 1))
     light += random.uniform(-0.7, 1.5) * (light - cv2.GaussianBlur(light, (0, 0), 1.3))
-    return _compressed((light.clip(0, 1) * 255).astype(np.uint8), int(random.integers(60, 95)))
+    return compressed((light.clip(0, 1) * 255).astype(np.uint8), int(random.integers(60, 95)))
 
 
-def _compressed(pixels: Image, quality: int) -> Image:
+def compressed(pixels: Image, quality: int) -> Image:
     decoded = cv2.imdecode(np.frombuffer(encode_jpeg(pixels, quality), np.uint8), cv2.IMREAD_COLOR)
     assert decoded is not None
     return decoded

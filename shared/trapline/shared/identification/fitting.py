@@ -13,8 +13,9 @@ SHRINKAGE = 0.15
 # added, so that a stranger has somewhere else to lie.
 MIN_DIRECTIONS, MAX_DIRECTIONS = 128, 512
 # A label with many examples may have several looks: two sexes, two poses, dirt and print.
+# With many more looks it would learn each site's camera, and do worse at the next site.
 EXAMPLES_PER_PROTOTYPE = 50
-MAX_PROTOTYPES = 8
+MAX_PROTOTYPES = 3
 _HANDICAP, _LOOK_ALIKES = 0.3, 3
 _MIN_HANDICAPPED = 20  # among fewer labels, the nearest three are no look-alikes
 _MIN_LOG_SPREAD = 0.15  # no kind's measured lengths agree better than this

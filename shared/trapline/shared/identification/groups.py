@@ -10,7 +10,7 @@ GROUP_LABELS = (
     Label("earwig", {"order": "Dermaptera"}),
     Label("fly", {"order": "Diptera"}),
     Label("grasshopper", {"order": "Orthoptera"}),
-    Label("insect"),  # too small or too broken to place
+    Label("insect"),  # any other, or too small or too broken to place
     Label("moth", {"order": "Lepidoptera"}),
     Label("wasp", {"order": "Hymenoptera"}),
     Label("weevil", {"order": "Coleoptera", "superfamily": "Curculionoidea"}),

@@ -1,9 +1,11 @@
 """From labelled examples to a calibrated classifier, and how it scores beside another."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from datetime import date
+
+import numpy as np
 
 from trapline.shared.errors import UserError
 from trapline.shared.identification.calibration import HeldOut, calibrate, cross_validate
@@ -49,15 +51,20 @@ def train(
     *,
     open_set: bool = True,
     scope: str = "",
+    handicaps: Mapping[str, float] | None = None,
 ) -> Trained:
+    """`handicaps` are taken from the evidence for those labels, before it is calibrated."""
     check_label_count(len(labels))
     names = [label.name for label in labels]
     held_out = cross_validate(examples, names)
     if not held_out.examples:
         raise UserError("too few examples to hold any back: add more of each kind")
+    handicap = np.array([(handicaps or {}).get(name, 0) for name in names], np.float32)
+    held_out = replace(held_out, evidence=held_out.evidence - handicap)
+    head = fit_head(examples, names)
     calibrations = calibrate(held_out, LabelTree(labels), open_set=open_set)
     settings = ClassifierSettings(tuple(labels), calibrations, encoder.name, RECIPE, scope=scope)
-    return Trained(settings, fit_head(examples, names), held_out)
+    return Trained(settings, replace(head, handicap=head.handicap + handicap), held_out)
 
 
 def groups_to_hold_back(labels: Sequence[str], nights: Sequence[date | None]) -> list[str]:

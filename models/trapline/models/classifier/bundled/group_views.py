@@ -1,9 +1,15 @@
-"""What `insect-groups` is fitted on: web photos, moths on sheets, and crops from real traps."""
+"""What `insect-groups` is fitted on: web photos, moths on sheets, and crops from real traps.
+
+Many are also cut out and put on a simulated screen.
+"""
 
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
+from trapline.models.classifier.bundled import screens
 from trapline.models.classifier.bundled.trap_crops import (
     annotated,
     crops_of,
@@ -18,6 +24,8 @@ from trapline.shared.vision.picture import Picture
 
 WHITE_SCREEN = (222.0, 220.0, 222.0)
 CARDS = ((20.0, 200.0, 225.0), (50.0, 140.0, 100.0))
+DRAWN_CADDISFLIES = 120
+_LEAST_LIFTED_PX = 55
 
 
 class Sighting(NamedTuple):
@@ -33,6 +41,7 @@ def web_photos(data: Path) -> Iterator[Sighting]:
         yield Sighting(path.parent.name, source, views_of([photo])[:1])
         if index % 3 == 0:
             yield _copy(path.parent.name, source, poor_copy(photo, random_for(photo), (56, 128)))
+        yield from _on_screen(path.parent.name, source, photo)
 
 
 def sheet_moths(data: Path) -> Iterator[Sighting]:
@@ -45,6 +54,15 @@ def sheet_moths(data: Path) -> Iterator[Sighting]:
         if index % 2:
             small = poor_copy(photo, random_for(photo), (56, 128))
             yield _copy("moth", source, on_background(small, CARDS[index // 2 % 2]))
+        yield from _on_screen("moth", source, photo)
+
+
+def drawn_caddisflies() -> Iterator[Sighting]:
+    """Only one of the real screens has any."""
+    for number in range(DRAWN_CADDISFLIES):
+        random = np.random.default_rng(number)
+        pixels = screens.on_screen(screens.drawn_caddisfly(random), random)
+        yield _copy("insect", f"drawn {number}", pixels)
 
 
 def screen_crops(data: Path) -> Iterator[Sighting]:
@@ -60,7 +78,8 @@ def screen_crops(data: Path) -> Iterator[Sighting]:
 
 def site_of(screen_photo: str) -> str:
     """Each site's file names start in their own way."""
-    return screen_photo[: len("moth-screen/train/") + 3]
+    folder, _, name = screen_photo.rpartition("/")
+    return f"{folder}/{name[:3]}"
 
 
 def card_crops(data: Path) -> Iterator[Sighting]:
@@ -72,6 +91,15 @@ def card_crops(data: Path) -> Iterator[Sighting]:
             yield _copy(box.label, box.photo, on_background(crop, WHITE_SCREEN))
         elif box.photo.startswith("sticky-cards") and index % 6 == 0:
             yield _copy(box.label, box.photo, on_background(crop, CARDS[1]))
+        if box.label not in (DEBRIS, "insect") and max(box.box[2:]) >= _LEAST_LIFTED_PX:
+            random = random_for(crop)
+            pixels = screens.on_screen(screens.lifted_from_card(crop, random), random)
+            yield _copy(box.label, box.photo, pixels)
+
+
+def _on_screen(label: str, source: str, photo: Image) -> Iterator[Sighting]:
+    if (sprite := screens.lifted(photo)) is not None:
+        yield _copy(label, source, screens.on_screen(sprite, random_for(photo)))
 
 
 def _copy(label: str, source: str, pixels: Image) -> Sighting:

@@ -3,6 +3,7 @@
 `crop-labels.csv` is model-labelled, from contact sheets. Its insects are boxes of the data sets,
 sorted into "fly" where wings and build show it and plain "insect" where they do not. Its debris
 is dark marks and blank patches that touch no box; "unclear" marks could be unlabelled insects.
+The blue sheet has no boxes of its own, so the clearest of its insects were given some.
 """
 
 import csv
@@ -27,7 +28,7 @@ class LabelledBox:
 
 
 def model_labelled(data: Path, split: str) -> list[LabelledBox]:
-    """The boxes of "train" (with the empty cards) or of "val"."""
+    """The boxes of "train" (with the empty cards and the blue sheet) or of "val"."""
     lines = Path(__file__).with_name("crop-labels.csv").read_text().splitlines()
     boxes = []
     for row in csv.DictReader(line for line in lines if not line.startswith("#")):
