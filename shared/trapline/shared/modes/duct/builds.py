@@ -10,12 +10,19 @@ from trapline.shared.modes.duct.body import Body
 
 _ENOUGH, _SETTLED, _MOST = 2, 20, 201
 _CLEAR_OF_ENDS = 0.12  # of the frame, where the boxes that the duct joins may hide a part
+_LEAST_WALK = 0.1  # of the frame: the limbs of a resting cricket move too, but get nowhere
+
+
+class _Trail(Struct):
+    body: Body
+    start: complex
+    measured_at: complex
 
 
 class Builds(Struct):
     sizes: list[tuple[float, float]] = []  # lengths and widths, in the frame's pixels
     usual: Body | None = None
-    before: list[tuple[Body, complex]] = []  # the last frame's, and where each was last measured
+    trails: list[_Trail] = []  # of the last frame's bodies
 
     @property
     def is_settled(self) -> bool:
@@ -23,25 +30,20 @@ class Builds(Struct):
 
     def learn(self, blobs: Sequence[Blob], reduction: float, shape: tuple[int, ...]) -> None:
         """Most shapely blobs that walk head first are one cricket, so their median is one."""
-        before, self.before = self.before, []
+        before, self.trails = self.trails, []
         for blob in blobs:
             if not (blob.is_shapely and _is_clear(blob.body, shape)):
                 continue
             body = blob.body.scaled(reduction)
-            alike = (
-                (abs(body.centre - earlier.centre), index)
-                for index, (earlier, _) in enumerate(before)
-                if 0.75 < body.length / earlier.length < 1.33
-            )
-            step, index = min(alike, default=(np.inf, 0))
-            since = before[index][1] if step < 1.5 * body.length else body.centre
+            trail = _continued(before, body)
+            self.trails.append(trail)
             # Measured once a third of its length, a slow cricket outweighs no other.
-            walked = (body.centre - since) / body.axis
+            walked = (body.centre - trail.measured_at) / body.axis
             if abs(walked) > body.length / 3:
-                since = body.centre
-                if abs(walked.real) > 1.5 * abs(walked.imag):
+                trail.measured_at = body.centre
+                far = abs(body.centre - trail.start) > _LEAST_WALK * max(shape) * reduction
+                if far and abs(walked.real) > 1.5 * abs(walked.imag):
                     self._add(body)
-            self.before.append((body, since))
 
     def _add(self, body: Body) -> None:
         self.sizes = [*self.sizes[1 - _MOST :], (body.length, body.width)]
@@ -54,6 +56,14 @@ class Builds(Struct):
         weighty = areas[np.searchsorted(np.cumsum(areas), areas.sum() / 2)]
         sizes = np.sort(sizes[areas > 0.3 * weighty], axis=0)
         self.usual = Body(0j, 1 + 0j, *sizes[len(sizes) // 2].tolist())
+
+
+def _continued(trails: Sequence[_Trail], body: Body) -> _Trail:
+    alike = (trail for trail in trails if 0.75 < body.length / trail.body.length < 1.33)
+    nearest = min(alike, key=lambda trail: abs(body.centre - trail.body.centre), default=None)
+    if nearest and abs(body.centre - nearest.body.centre) < 1.5 * body.length:
+        return _Trail(body, nearest.start, nearest.measured_at)
+    return _Trail(body, body.centre, body.centre)
 
 
 def _is_clear(body: Body, shape: tuple[int, ...]) -> bool:

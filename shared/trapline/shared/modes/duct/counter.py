@@ -134,12 +134,16 @@ class DuctCounter:
         minutes = self._state.minutes
         if duct.segmenter is None or duct.empty is None:
             duct.segmenter, duct.empty = Segmenter.of(pixels), EmptyDuct(pixels.copy())
+            duct.ledger.by_motion = True
         if duct.segmenter.is_idle(pixels, minutes.now_s):
             return [], _NOBODY.found, None
         expected = [w.body.moved(w.step) for w in duct.ledger.walkers if not w.lost]
+        was_measured = duct.segmenter.builds.usual is not None
         bodies = duct.segmenter.find(pixels, expected, minutes.now_s, self._spotter)
         if bodies is None:
             return "dark"
+        if not was_measured and duct.segmenter.builds.usual:
+            duct.ledger.forget_limbs(duct.segmenter.builds.usual)
         duct.empty.refresh(pixels, bodies)
         corners = np.array([body.corners for body in bodies], np.float32).reshape(-1, 4)
         return bodies, Detections(corners, np.ones(len(bodies), np.float32)), pixels

@@ -31,10 +31,12 @@ _NEAR_BODIES = 1.3
 class Ledger(Struct):
     course: Course
     walkers: list[Walker] = []
+    by_motion: bool = False  # a cricket in view at start-up shows only once it has left its place
 
     def update(self, bodies: Mapping[int, Body], time_s: float, capture: int) -> list[Walker]:
         """Take one frame's bodies, by track, and give the crickets that have passed."""
         passed = self._expire(time_s)
+        riding = [(w, self._on_track(w.carrier)) for w in self.walkers if w.carrier is not None]
         for walker in self.walkers:
             if walker.track in bodies and self._is_another(walker, bodies[walker.track]):
                 walker.track = _NO_TRACK
@@ -53,6 +55,9 @@ class Ledger(Struct):
                     found.step = 0j  # it was not seen to cover that ground
             else:
                 self.walkers.append(self._newcomer(track, bodies[track], time_s, capture))
+        for rider, carrier in riding:
+            if carrier and not (rider.lost or carrier.lost):
+                rider.part_from(carrier)
         if missed:
             for walker in [w for w in self.walkers if w.sightings > 1 and not w.lost]:
                 self._claim(walker)
@@ -67,14 +72,32 @@ class Ledger(Struct):
     def forget(self, walker: Walker) -> None:
         self.walkers = [other for other in self.walkers if other is not walker]
 
+    def forget_limbs(self, usual: Body) -> None:
+        """Until a cricket has been measured, a waving leg passes for one."""
+        self.walkers = [w for w in self.walkers if w.length > usual.length / 2]
+
+    def _on_track(self, track: int | None) -> Walker | None:
+        return next((walker for walker in self.walkers if walker.track == track), None)
+
+    def _mend_origin(self, walker: Walker, body: Body, time_s: float) -> None:
+        """A newcomer's first steps say more of where it came from than its first place does."""
+        place, step = self.course.place, body.centre - walker.centre
+        if walker.sightings == 1 and not walker.entered and time_s - walker.seen_s < 1.5 * STEP_S:
+            # A dash is first seen well inside.
+            came_from = _end(place(walker.centre - step), _LEAVING)
+            if came_from and abs(step) > walker.length / 2 and self.course.is_along(step):
+                walker.origin, walker.entered = came_from, True
+        elif walker.sightings == 2 and (end := _end(place(walker.centre), _LEAVING)):
+            if end * place(body.centre) < end * place(walker.centre):  # a false box came before it
+                walker.origin, walker.entered, walker.through = end, True, False
+        elif self.by_motion and not (self.course.passages or walker.entered or walker.travelled):
+            walked = body.centre - walker.start
+            if abs(walked) > walker.length / 2:
+                walker.origin = _end(place(walker.start - walked / abs(walked) * walker.length), 0)
+
     def _follow(self, walker: Walker, body: Body, time_s: float, capture: int) -> Iterator[Walker]:
         course = self.course
-        if walker.sightings == 1 and not walker.entered and time_s - walker.seen_s < 1.5 * STEP_S:
-            # A dash is first seen well inside, but its first step shows where it came from.
-            came_from = _end(course.place(2 * walker.centre - body.centre), _LEAVING)
-            step = body.centre - walker.centre
-            if came_from and abs(step) > walker.length / 2 and course.is_along(step):
-                walker.origin, walker.entered = came_from, True
+        self._mend_origin(walker, body, time_s)
         walker.see(body, time_s, capture)
         if walker.travelled:
             course.note(body.centre)
@@ -91,6 +114,11 @@ class Ledger(Struct):
     def _miss(
         self, walker: Walker, bodies: Mapping[int, Body], in_sight: set[int], time_s: float
     ) -> None:
+        if not walker.lost and walker.before_surprise:
+            body, step = walker.before_surprise
+            onward = (walker.step * step.conjugate()).real >= 0
+            if not (onward and self.course.is_along(walker.step)):  # then it was no dash
+                walker.body, walker.step = body, step
         if not walker.lost and walker.sightings == 1:
             self._join_dash(walker)
         elif not walker.lost and walker.is_certain and not self._was_leaving(walker):
@@ -102,8 +130,9 @@ class Ledger(Struct):
             if gaps and min(gaps.values()) < 0.75:
                 walker.carrier = min(gaps, key=gaps.__getitem__)
         walker.lost = True
-        if walker.carrier is not None and walker.carrier in bodies:
-            walker.see_under(bodies[walker.carrier], time_s)
+        if walker.carrier in bodies and (carrier := self._on_track(walker.carrier)):
+            carrier.body = carrier.body.in_company()
+            walker.see_under(carrier.body, time_s)
 
     def _retrack(self, walker: Walker, track: int) -> None:
         for carried in self.walkers:
@@ -113,8 +142,11 @@ class Ledger(Struct):
 
     def _is_another(self, walker: Walker, body: Body) -> bool:
         """A leap out of the blue may be to another cricket, or to nothing: it must prove itself."""
-        if walker.sightings < 3 or abs(body.centre - walker.centre) < walker.length:
+        if abs(body.centre - walker.centre) < walker.length:
             return False
+        if walker.sightings < 3:
+            awaited = (w for w in self.walkers if w.lost and w.is_certain)
+            return any(abs(body.centre - w.heading_for) < w.length / 2 for w in awaited)
         was, now = self.course.place(walker.centre), self.course.place(body.centre)
         if self._was_leaving(walker):
             return (now - was) * self.course.place(walker.heading_for) < 0

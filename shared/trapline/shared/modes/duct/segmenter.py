@@ -58,7 +58,8 @@ class Segmenter(Struct):
             return None
         self.small, elapsed_s, self.seen_s = small, now_s - self.seen_s, now_s
         usual = self.builds.usual and self.builds.usual.scaled(1 / self.reduction)
-        blobs = self._blobs(usual)
+        expected = [body.scaled(1 / self.reduction) for body in expected]
+        blobs = self._blobs(usual, expected)
         if blobs is None:
             self.background = Background.of(small)
             return []
@@ -71,7 +72,7 @@ class Segmenter(Struct):
         if spotter and blobs:
             cut = spotter.bodies(pixels, blobs, self.reduction, usual)
         else:
-            cut = _bodies(blobs, usual, [body.scaled(1 / self.reduction) for body in expected])
+            cut = _bodies(blobs, usual, expected)
         bodies = [body.scaled(self.reduction) for body in cut]
         self._rescale(pixels, free)
         if not bodies:
@@ -88,7 +89,7 @@ class Segmenter(Struct):
         usual = self.builds.usual
         return self.background.soiled_share(usual.length / self.reduction if usual else _BODY_PX)
 
-    def _blobs(self, usual: Body | None) -> list[Blob] | None:
+    def _blobs(self, usual: Body | None, expected: Sequence[Body]) -> list[Blob] | None:
         """None if the view has changed so much that the background must be learned again."""
         before = self.background.threshold
         contrast = self.background.contrast(self.small)
@@ -103,18 +104,19 @@ class Segmenter(Struct):
         if len(found) > _MOST_BLOBS or any(blob.area > too_large for blob in found):
             return None
         longest = 1.5 * sure.length if sure else math.inf
-        blobs = mended([blob for blob in found if self._is_animal(blob, contrast)], longest)
+        blobs = mended([blob for blob in found if self._is_animal(blob, contrast, expected)], longest)
         if usual is None:  # until one is measured, only what is shaped like a cricket will do
             shortest = _SHORTEST * max(changed.shape)
             blobs = [blob for blob in blobs if blob.is_shapely and blob.body.length > shortest]
         area = usual.area if usual else max((blob.area for blob in blobs), default=0)
         return [blob for blob in blobs if blob.area >= _LEAST_AREA * area]
 
-    def _is_animal(self, blob: Blob, contrast: Image) -> bool:
+    def _is_animal(self, blob: Blob, contrast: Image, expected: Sequence[Body]) -> bool:
         """An animal's outline is in the frame. Where one has left, it is in the background."""
         window = blob.window
         strength = cv2.mean(contrast[window], blob.mask)[0]
-        if strength < 1.45 * self.background.threshold:  # noise that has only just passed it
+        # Noise only just passes the threshold, but so does a cricket in the dark.
+        if strength < 1.45 * self.background.threshold and not any(map(blob.touches, expected)):
             return False
         rim = cv2.morphologyEx(blob.mask, cv2.MORPH_GRADIENT, _SQUARE)
         now, before = (

@@ -20,8 +20,8 @@ from trapline.shared.vision.picture import encode_jpeg
 
 # What a look adds to the log odds of a female. An ovipositor is hidden far more often than a leg
 # passes for one, so seeing it says more than missing it.
-_EVIDENCE = {True: 2.5, False: -1.0, None: 0.0}
-_POOR_LOOK = 0.2  # the weight of one in a huddle, or with a neighbour near the tail
+_EVIDENCE = {True: 3.0, False: -1.0, None: 0.0}
+_POOR_LOOK = 0.4  # the weight of one in a huddle, or with a neighbour near the tail
 _SURE = 20.0
 _MOST_LOOKS = 60
 _PHOTO_LOOKS = (1, 4, 7)  # spread out, so that a person sees the legs in several poses
@@ -31,7 +31,7 @@ _STRIPS = 8
 
 def sex_of(walker: Walker) -> Sex:
     """Unknown if no look could tell, or the looks disagree."""
-    odds, doubt = walker.female_odds, 0.1 + 0.03 * walker.looks
+    odds, doubt = walker.female_odds, 0.1 + 0.02 * walker.looks
     return "female" if odds > doubt else "male" if odds < -doubt else "unknown"
 
 
@@ -95,9 +95,11 @@ def tail_in_view(walker: Walker, tailward: complex, course: Course) -> bool:
     body, spine = walker.body, tailward * walker.body.length
     ahead = -(walker.step / tailward).real
     walking = ahead > max(0.015 * body.length, 0.6 * abs(walker.step))
+    # One that goes back the way it came may be walking tail first.
+    onward = walker.origin * (course.place(walker.heading_for) - course.place(body.centre)) <= 0
     whole = body.length > max(1.7 * body.width, 0.75 * walker.length)
     ends = body.centre - 0.3 * spine, body.centre + 0.82 * spine
-    return walking and whole and all(map(course.shows, ends))
+    return walking and onward and whole and all(map(course.shows, ends))
 
 
 def _is_crowded(walker: Walker, tailward: complex, walkers: Sequence[Walker]) -> bool:

@@ -31,6 +31,8 @@ class Walker(Struct):
     seen_s: float
     last_capture: int
     step: complex = 0j
+    cruise: complex = 0j  # its usual step, while it is by itself
+    before_surprise: tuple[Body, complex] | None = None  # if its last sighting may be a false one
     sightings: int = 1
     credit: float = 0.0  # sightings, of which those in a huddle or of a part count for less
     entered: bool = False  # it was seen to come in, and did not turn up midway
@@ -81,7 +83,11 @@ class Walker(Struct):
         gap_s = time_s - self.seen_s or STEP_S
         step = (body.centre - self.centre) * STEP_S / gap_s
         fresh = 1.0 if self.sightings == 1 else min(gap_s / STEP_S, 1.0)
+        surprised = self.is_certain and abs(body.centre - self.heading_for) > self.length / 2
+        self.before_surprise = (self.body, self.step) if surprised else None
         self.step += fresh * (step - self.step)
+        if body.alone and self.body.alone:
+            self.cruise += 0.25 * fresh * (step - self.cruise)
         self.body, self.length = body, max(body.length, 0.9 * self.length)
         self.seen_s, self.last_capture = time_s, capture
         self.lost, self.carrier = False, None
@@ -93,6 +99,14 @@ class Walker(Struct):
 
     def see_under(self, other: Body, time_s: float) -> None:
         self.body, self.step, self.seen_s = other, 0j, time_s
+
+    def part_from(self, other: "Walker") -> None:
+        """Two that were one blob are seen apart again: the faster has come out in front."""
+        apart, gaining = self.centre - other.centre, self.cruise - other.cruise
+        if (apart * gaining.conjugate()).real < -0.05 * self.length * abs(apart):
+            self.track, other.track = other.track, self.track
+            self.body, other.body = other.body, self.body
+        self.step, other.step = self.cruise, other.cruise
 
 
 def _credit(body: Body) -> float:
