@@ -1,4 +1,5 @@
 import io
+import re
 import zipfile
 from datetime import timedelta
 
@@ -50,7 +51,9 @@ def test_a_batch_counts_what_passes_between_start_and_stop(client, duct, clock):
     assert [effort[f"minutes_{key}"] for key in ("filmed", "missed", "jammed")] == [2, 5, 1]
     assert (effort["frames"], effort["dropped_frames"]) == (600, 7)
     assert report["chart"]["series"][1]["values"] == [2, *[None] * 5, 1]
-    assert "no usable film of 5 minutes" in client.get(f"/batches/{batch}").text
+    page = client.get(f"/batches/{batch}").text
+    assert "no usable film of 5 minutes" in page
+    assert re.search(r"\b180\b.*?over 2 minutes of film", page, re.S)
     assert client.post(f"/api/batches/{batch}/stop").status_code == 400
 
 

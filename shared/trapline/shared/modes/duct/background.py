@@ -16,7 +16,8 @@ _NOISE_MARGIN = 3.6  # times the median difference
 _LIGHT_MARGIN = 0.055  # of the duct's brightness, for light that the fit does not follow
 _LIGHT_SAMPLES = 600
 _DARK = 6  # grey levels
-_BAND_LIMIT = 0.16
+_BAND_LIMIT = 0.16  # of a row's brightness: mains light changes it by less
+_STEADYING = np.eye(5, dtype=np.float32) * 1e-3  # keeps the fit of the light solvable
 
 
 def sampled(pixels: Image, size: tuple[int, int]) -> Image:
@@ -109,13 +110,20 @@ class Background(Struct):
         # Mains light leaves bands under a rolling shutter, and they move from frame to frame.
         green = slice(None), slice(None, None, grid.stride), 1
         ranked = np.sort((small[green] + np.float32(1)) / (self.model[green] + 1), axis=1)
-        low, bands, high = (ranked[:, ranked.shape[1] * eighths // 8] for eighths in (1, 4, 7))
+        low, high = (ranked[:, ranked.shape[1] * eighths // 8] for eighths in (1, 7))
+        bands = _densest(ranked, by_row)
         # A duct with its own lamp keeps its light when the room's goes off: whole rows then agree.
         believed = (np.abs(bands / by_row - 1) < _BAND_LIMIT) | (high < (1 + _BAND_LIMIT) * low)
         flat *= np.where(believed, bands, by_row)[:, None]
 
 
-_STEADYING = np.eye(5, dtype=np.float32) * 1e-3
+def _densest(ranked: Floats, foreseen: Floats) -> Floats:
+    """The middle of each sorted row's tightest third. Crickets in file would take its median."""
+    third = max(ranked.shape[1] // 3, 1)
+    firsts, lasts = ranked[:, : ranked.shape[1] - third + 1], ranked[:, third - 1 :]
+    middles = (firsts + lasts) / 2
+    looseness = (lasts - firsts) / middles + 0.3 * np.abs(middles / foreseen[:, None] - 1)
+    return middles[np.arange(len(ranked)), looseness.argmin(axis=1)]
 
 
 class Stillness(Struct):

@@ -13,6 +13,7 @@ _MARGIN_PX = 3
 _FAINTEST = 0.25  # of the contrast nearby: shadows and blurred limbs are fainter than a body
 _SLIMMEST = 4.9  # length over width: anything longer is two crickets in file
 _LIMB_SHARE = 0.35  # of the trunk that it hangs on
+_LIMB_REACH = 1.1  # trunks' lengths from its middle: as far as an ovipositor's tip
 
 
 class Blob(NamedTuple):
@@ -64,12 +65,15 @@ def trunks(contrast: Image, changed: Image, usual: Body | None) -> Iterator[Blob
 
 
 def mended(blobs: Sequence[Blob], longest: float) -> list[Blob]:
-    """Join what markings of the duct's own colour have cut apart, and drop loose thighs."""
+    """Join what markings of the duct's own colour have cut apart, and drop loose limbs."""
     whole: list[Blob] = []
     for blob in sorted(blobs, key=lambda blob: -blob.area):
         is_limb = False
         for index, larger in enumerate(whole):
             apart = abs(blob.body.centre - larger.body.centre)
+            is_limb |= (
+                blob.area < _LIMB_SHARE * larger.area and apart < _LIMB_REACH * larger.body.length
+            )
             if apart > (blob.body.length + larger.body.length) / 2 + 1.2 * larger.body.width:
                 continue
             both = _union(blob, larger)
@@ -77,7 +81,6 @@ def mended(blobs: Sequence[Blob], longest: float) -> list[Blob]:
             if width < 1.2 * larger.body.width and length < min(_SLIMMEST * width, longest):
                 whole[index] = both
                 break
-            is_limb |= blob.area < _LIMB_SHARE * larger.area and apart < 0.6 * larger.body.length
         else:
             whole += [] if is_limb else [blob]
     return whole

@@ -13,6 +13,8 @@ _POINTS = 200
 _ROUNDS = 5
 # What one more body must explain, in usual bodies' areas, if it was expected there or was not.
 _EXPECTED_GAIN, _UNEXPECTED_GAIN = 0.09, 0.18
+# And how much of the blob there must be for each. Thighs alone make one body half as large again.
+_LEAST_EXPECTED_AREA, _LEAST_UNEXPECTED_AREA = 0.52, 0.78
 _AREA_LIMITS = 0.6, 1.35
 _LARGEST_AREA = 2.5
 
@@ -40,7 +42,9 @@ def separated(huddle: Blob, usual: Body, expected: Sequence[Body]) -> list[Body]
     large = Body(whole.centre, whole.axis, usual.length * scale, usual.width * scale)
     best, least = [whole], blob.misfit([large])
     fewest = max(2, int(count / usual.area / 1.4))
-    for number in range(fewest, min(int(count / usual.area / 0.52), _MOST_BODIES) + 1):
+    foreseeable = min(len(expected), int(count / usual.area / _LEAST_EXPECTED_AREA))
+    most = max(foreseeable, int(count / usual.area / _LEAST_UNEXPECTED_AREA))
+    for number in range(fewest, min(most, _MOST_BODIES) + 1):
         starts = [blob.sliced(whole, number, across) for across in (False, True)]
         if len(expected) == number:
             starts[int(whole.width < 1.5 * usual.width)] = list(expected)

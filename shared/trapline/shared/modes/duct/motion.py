@@ -20,8 +20,12 @@ from trapline.shared.vision.arrays import Floats
 _STOPS = 0.22
 _NEWCOMER_LEAPS, _NEWCOMER_LEAP_SIZES = 0.1, 2.5
 _LOYALTY = 2.7  # a broken track costs more than a doubtful link
-_WALKING_SIZES = 2.0  # a frame: after a longer step, the next is anyone's guess
+_WALKING_SIZES = 1.3  # a frame: after a longer step, the next is anyone's guess
+_ONWARD_TRUST = 0.7  # in a box that carries on better as a track's than as a newcomer
+_VARIETY_MEMORY = 30  # boxes
+_VARIETY_LIMITS = 0.06, 1.0
 _RESTING_ODDS = 4.0  # one that sits still seldom vanishes
+_LOST_ODDS = 0.3  # some of the lost that seem to be found again are newcomers
 
 
 class Mover(Struct):
@@ -61,6 +65,8 @@ class Motion(Struct):
     traffic: Traffic
     interval_s: float = 0.2  # between frames
     gaits: list[Gait] = field(default_factory=usual_gaits)
+    variety: float = 0.6  # twice the usual difference of two boxes' log sides
+    last_sides: complex | None = None
 
     def costs(self, movers: Sequence[Mover], corners: Floats, time_s: float) -> Floats:
         """Minus the log odds that each box is each mover's. A match needs a cost below zero."""
@@ -78,7 +84,10 @@ class Motion(Struct):
         stopped = student((np.abs(moved) / stop) ** 2) / stop**2
         leapt = student((np.abs(astray) / leap) ** 2) / leap**2
         reshaped = np.abs(sides.T - log_sides) ** 2
-        alike = 0.05 + student(reshaped / reshaping**2) / reshaping**2 / student(reshaped)
+        # A like shape says little where all boxes are alike.
+        variety = min(max(self.variety, _VARIETY_LIMITS[0]), _VARIETY_LIMITS[1])
+        by_chance = student(reshaped / variety**2) / variety**2
+        alike = 0.05 + student(reshaped / reshaping**2) / reshaping**2 / by_chance
         density = (
             (1 - _STOPS) * on_course + _STOPS * stopped
         ) * alike**0.7 + leaps * leapt * alike**0.5
@@ -112,8 +121,8 @@ class Motion(Struct):
         np.maximum.at(best, columns, promise[len(newcomers) :])
         # The future chooses among a box's tracks. It never counts against them all, or every
         # animal that is about to leave would be taken for a newcomer.
-        gain = 0.7 * (promise[len(newcomers) :] - best[columns])
-        gain += 0.5 * np.maximum(best - promise[: len(newcomers)], 0)[columns]
+        gain = promise[len(newcomers) :] - best[columns]
+        gain += _ONWARD_TRUST * np.maximum(best - promise[: len(newcomers)], 0)[columns]
         steps = np.array([abs(mover.velocity) * self.interval_s / mover.size for mover in matched])
         gain[steps > _WALKING_SIZES] = 0
         foreseen[rows, columns] = costs[rows, columns] - gain
@@ -124,13 +133,17 @@ class Motion(Struct):
         now = mover.continued(Mover.first_seen(corners, time_s))
         lost, velocity = self._is_lost(mover, time_s), mover.velocity
         self.traffic.count_search(mover.heading_for(time_s), lost, found=True)
+        sides = _log_sides(now)
+        if self.last_sides is not None:
+            self.variety += (2 * abs(sides - self.last_sides) - self.variety) / _VARIETY_MEMORY
+        self.last_sides = sides
         if mover.pace is None:
             self.traffic.count_first_step(mover.at, now.velocity)
         elif not lost:
             self._gait(mover, mover.pace).learn(
                 expected=abs(velocity) * (time_s - mover.seen_s) / mover.size,
                 step=(now.at - mover.at) * _course(velocity) / mover.size,
-                reshaped=abs(_log_sides(now) - _log_sides(mover)) ** 2,
+                reshaped=abs(sides - _log_sides(mover)) ** 2,
             )
         return now
 
@@ -148,6 +161,7 @@ class Motion(Struct):
         gap_s, lost = time_s - mover.seen_s, self._is_lost(mover, time_s)
         frames = max(gap_s / self.interval_s, 1.0)
         odds = self.traffic.odds_of_finding(mover.heading_for(time_s), lost) / frames
+        odds *= _LOST_ODDS if lost else 1
         if mover.pace is None:
             sizes_a_frame = mover.size / self.interval_s
             velocity, spread = self.traffic.first_step(mover.at, 0.55 * sizes_a_frame)

@@ -25,7 +25,9 @@ _WAIT_AT_END_S = 1.5
 _WAIT_MIDWAY_S = 600.0
 _MOST_LOST = 64
 _NO_TRACK = -1
+_LEAST_SEEN, _AMPLE_CREDIT = 0.7, 8.0  # of one that never comes out from under another
 _NEAR_BODIES = 1.3
+_LONGEST_LEAP_BODIES = 6
 
 
 class Ledger(Struct):
@@ -74,7 +76,9 @@ class Ledger(Struct):
 
     def forget_limbs(self, usual: Body) -> None:
         """Until a cricket has been measured, a waving leg passes for one."""
-        self.walkers = [w for w in self.walkers if w.length > usual.length / 2]
+        self.walkers = [
+            w for w in self.walkers if (w.usual_length if w.lost else w.length) > usual.length / 2
+        ]
 
     def _on_track(self, track: int | None) -> Walker | None:
         return next((walker for walker in self.walkers if walker.track == track), None)
@@ -90,9 +94,9 @@ class Ledger(Struct):
         elif walker.sightings == 2 and (end := _end(place(walker.centre), _LEAVING)):
             if end * place(body.centre) < end * place(walker.centre):  # a false box came before it
                 walker.origin, walker.entered, walker.through = end, True, False
-        elif self.by_motion and not (self.course.passages or walker.entered or walker.travelled):
+        elif self.by_motion and not (self.course.passages or walker.entered):
             walked = body.centre - walker.start
-            if abs(walked) > walker.length / 2:
+            if abs(walked) > walker.length / 2 and not (walker.origin and walker.travelled):
                 walker.origin = _end(place(walker.start - walked / abs(walked) * walker.length), 0)
 
     def _follow(self, walker: Walker, body: Body, time_s: float, capture: int) -> Iterator[Walker]:
@@ -128,7 +132,7 @@ class Ledger(Struct):
             expected = walker.centre + walker.step / 2
             gaps = {t: abs(bodies[t].centre - expected) / bodies[t].length for t in in_sight}
             if gaps and min(gaps.values()) < 0.75:
-                walker.carrier = min(gaps, key=gaps.__getitem__)
+                walker.carrier, walker.vanished_at = min(gaps, key=gaps.__getitem__), walker.centre
         walker.lost = True
         if walker.carrier in bodies and (carrier := self._on_track(walker.carrier)):
             carrier.body = carrier.body.in_company()
@@ -259,7 +263,12 @@ class Ledger(Struct):
     def _has_passed(self, walker: Walker) -> bool:
         if walker.sightings == 2:
             in_a_row = walker.seen_s - walker.first_s < 1.5 * STEP_S
-            if not (in_a_row and self.course.is_dash(walker.start, walker.centre)):
+            in_reach = abs(walker.centre - walker.start) < _LONGEST_LEAP_BODIES * walker.length
+            if not (in_a_row and in_reach and self.course.is_dash(walker.start, walker.centre)):
+                return False
+        if walker.carrier is not None:  # a part of its carrier may have been taken for a cricket
+            seen_over = self.course.place(walker.vanished_at) - self.course.place(walker.start)
+            if abs(seen_over) < _LEAST_SEEN and walker.credit < _AMPLE_CREDIT:
                 return False
         left_by = _end(self._last_place(walker), _END)
         return walker.origin * left_by < 0 and walker.is_likely

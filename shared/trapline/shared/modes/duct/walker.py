@@ -40,6 +40,7 @@ class Walker(Struct):
     travelled: bool = False
     lost: bool = False
     carrier: int | None = None  # the track that it vanished under
+    vanished_at: complex = 0j  # under that one
     through: bool = False  # it has reached the end that it did not come from
     looked_s: float = -1.0
     looks: int = 0
