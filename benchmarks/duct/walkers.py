@@ -64,9 +64,9 @@ def _row(step, ant, place, size, random):
     return step // _SUBSTEPS + 1, ant + 1, left, top, size, size
 
 
-def at_five_fps(path):
-    """Every fifth frame of real tracks at 25 fps."""
+def at_five_fps(path, first=1):
+    """Every fifth frame of real tracks at 25 fps, from frame 1 to 5 on."""
     rows = np.loadtxt(path, delimiter=",", usecols=range(6))
-    rows = rows[rows[:, 0] % 5 == 1]
-    rows[:, 0] = rows[:, 0] // 5 + 1
+    rows = rows[rows[:, 0] % 5 == first % 5]
+    rows[:, 0] = (rows[:, 0] - first) // 5 + 1
     return rows[np.argsort(rows[:, 0], kind="stable")]

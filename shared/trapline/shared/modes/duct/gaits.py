@@ -12,7 +12,7 @@ _PACES = (0.03, 0.08, 0.2, 0.45, 0.9, 1.8)
 _PRIOR_STEPS = 12  # what the starting values are worth
 _MEMORY_STEPS = 300
 _LEAST_SPREAD = 0.05
-_TAILS = 2.5  # degrees of freedom: animals do surprising things far more often than a Gaussian
+_TAILS = 2.0  # degrees of freedom: animals do surprising things far more often than a Gaussian
 
 
 class Gait(Struct):

@@ -23,7 +23,10 @@ _LOYALTY = 2.7  # a broken track costs more than a doubtful link
 _WALKING_SIZES = 1.3  # a frame: after a longer step, the next is anyone's guess
 _ONWARD_TRUST = 0.7  # in a box that carries on better as a track's than as a newcomer
 _VARIETY_MEMORY = 30  # boxes
-_VARIETY_LIMITS = 0.06, 1.0
+_VARIETY_LIMITS = 0.015, 1.0
+# Each side of a box mostly stays as it was, but may change wholly, whatever the other does.
+_SIDE_CORE, _SIDE_TAILS = 0.3, 0.6  # of a gait's reshaping; degrees of freedom
+_LEAST_LIKENESS = 0.2
 _RESTING_ODDS = 4.0  # one that sits still seldom vanishes
 _LOST_ODDS = 0.3  # some of the lost that seem to be found again are newcomers
 
@@ -53,7 +56,7 @@ class Mover(Struct):
         velocity = (now.at - self.at) / max(now.seen_s - self.seen_s, 1e-3)
         pace = abs(velocity)
         if self.pace is not None:
-            velocity += 0.15 * (self.velocity - velocity)
+            velocity += 0.25 * (self.velocity - velocity)
             pace = max(pace, pace + 0.7 * (self.pace - pace))
         return replace(now, velocity=velocity, pace=pace)
 
@@ -83,11 +86,11 @@ class Motion(Struct):
         )
         stopped = student((np.abs(moved) / stop) ** 2) / stop**2
         leapt = student((np.abs(astray) / leap) ** 2) / leap**2
-        reshaped = np.abs(sides.T - log_sides) ** 2
+        reshaped = sides.T - log_sides
         # A like shape says little where all boxes are alike.
         variety = min(max(self.variety, _VARIETY_LIMITS[0]), _VARIETY_LIMITS[1])
-        by_chance = student(reshaped / variety**2) / variety**2
-        alike = 0.05 + student(reshaped / reshaping**2) / reshaping**2 / by_chance
+        alike = _sides_density(reshaped, _SIDE_CORE * reshaping) / _sides_density(reshaped, variety)
+        alike += _LEAST_LIKENESS
         density = (
             (1 - _STOPS) * on_course + _STOPS * stopped
         ) * alike**0.7 + leaps * leapt * alike**0.5
@@ -180,6 +183,14 @@ class Motion(Struct):
             *(leap_sizes * reach + 0.5 * abs(step), 0.0 if lost else leaps),
             *(gait.reshaping * math.sqrt(frames), odds),
         )
+
+
+def _sides_density(reshaped: Floats, spread: Floats | float) -> Floats:
+    """Student's t for each side, up to a constant."""
+    scale = _SIDE_TAILS * spread**2
+    both = (1 + reshaped.real**2 / scale) * (1 + reshaped.imag**2 / scale)
+    density: Floats = both ** (-(_SIDE_TAILS + 1) / 2) / scale
+    return density
 
 
 def _unclaimed(odds: Floats) -> Floats:
