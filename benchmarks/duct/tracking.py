@@ -60,7 +60,7 @@ def main(data="../shared/data"):
     }
     scenes["BEE2413"] = walkers.at_five_fps(bees / "BEE2413.txt"), (950, 600)
     for scene in (walkers.arena, walkers.trail):
-        scenes |= {f"simulated {scene.__name__} {seed}": scene(seed) for seed in range(21, 26)}
+        scenes |= {f"simulated {scene.__name__} {seed}": scene(seed) for seed in range(31, 36)}
     print("| Tracks | Switches | IDF1 | ByteTrack | Its IDF1 | Nearest | Its IDF1 |")
     print("| --- " * 7 + "|")
     for name, (rows, size) in scenes.items():

@@ -119,10 +119,7 @@ def identity_scores(rows, size):
     return switches, -lap.lapjv(-shared, extend_cost=True)[0] / len(rows)
 
 
-_AT_THE_EDGE = pytest.mark.xfail(reason="0.905: a newcomer can take the track of one that leaves")
-
-
-@pytest.mark.parametrize("scene", [walkers.arena, pytest.param(walkers.trail, marks=_AT_THE_EDGE)])
+@pytest.mark.parametrize("scene", [walkers.arena, walkers.trail])
 def test_walking_tracks_keep_their_identities(scene):
     assert identity_scores(*scene(1))[1] >= 0.92
 

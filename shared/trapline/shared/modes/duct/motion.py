@@ -28,7 +28,8 @@ _VARIETY_LIMITS = 0.015, 1.0
 _SIDE_CORE, _SIDE_TAILS = 0.3, 0.6  # of a gait's reshaping; degrees of freedom
 _LEAST_LIKENESS = 0.2
 _RESTING_ODDS = 4.0  # one that sits still seldom vanishes
-_LOST_ODDS = 0.3  # some of the lost that seem to be found again are newcomers
+# Some of the lost and the leaving that seem to be found again are newcomers.
+_LOST_ODDS, _LEAVING_ODDS = 0.3, 0.15
 
 
 class Mover(Struct):
@@ -175,6 +176,8 @@ class Motion(Struct):
             velocity, gait = mover.velocity, self._gait(mover, mover.pace)
             pace = mover.pace * self.interval_s / mover.size
             leaps, leap_sizes = 0.02 + 0.12 * min(pace, 2.5), 0.7 + 1.3 * min(pace, 1)
+            if pace < _WALKING_SIZES and not self.traffic.shows(mover.heading_for(time_s)):
+                odds *= _LEAVING_ODDS
             odds *= _RESTING_ODDS if gait is self.gaits[0] else 1
         step, reach = gait.persistence * velocity * gap_s, mover.size * math.sqrt(frames)
         return (

@@ -71,8 +71,11 @@ class Traffic(Struct):
         spread = (0.6 * weights @ np.abs(velocities - mean) + prior * usual_spread) / total
         return complex(mean), float(spread)
 
+    def shows(self, at: complex) -> bool:
+        return 0 <= at.real < self.width and 0 <= at.imag < self.height
+
     def _cell(self, at: complex) -> int:
-        if not (0 <= at.real < self.width and 0 <= at.imag < self.height):
+        if not self.shows(at):
             return _OUTSIDE
         return int(at.imag / self.height * _SIDE) * _SIDE + int(at.real / self.width * _SIDE)
 
