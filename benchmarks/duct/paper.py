@@ -23,7 +23,7 @@ def count(frames, without=None):
     random, layers = np.random.default_rng(0), ([], [])
     for number, found in frames.items():
         here = [(number, *found[i]) for i in random.permutation(len(found))]
-        here = (here[: 1 if without == 1 else 2] + [None])[:2]
+        here = (here[: 1 if without == 1 else 2] + [None, None])[:2]
         if without not in (1, 2) and _strain(layers, here[::-1]) < _strain(layers, here):
             here.reverse()
         for layer, row in zip(layers, here, strict=True):

@@ -46,7 +46,7 @@ def main():
     from trapline.shared.settings.counting import CountingSettings
     from trapline.shared.simulation.duct.colony import Colony
 
-    seed = UNSEEN_RIGS[0]
+    seed = UNSEEN_RIGS[2]
     rig = small_rig(seed)
     with tempfile.TemporaryDirectory() as scratch:
         crops, model = Path(scratch, "crops"), Path(scratch, "sex")

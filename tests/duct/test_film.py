@@ -13,6 +13,7 @@ from trapline.shared.records import Capture
 from trapline.shared.simulation.duct.backdrop import clean_duct, soiled
 from trapline.shared.simulation.duct.colony import START, Colony
 from trapline.shared.simulation.duct.rigs import TUNING_RIGS, Rig, small_rig
+from trapline.shared.simulation.duct.scene import DuctScene
 from trapline.shared.simulation.duct.walks import STEP_S, Walk
 from trapline.shared.vision.picture import Picture
 
@@ -86,9 +87,9 @@ def test_a_blackout_is_dropped_frames_and_loses_no_cricket(counted, three):
     assert summary.captures[0].dropped_frames == 5
 
 
-@pytest.mark.parametrize("rests_s", [0, 8])
-def test_a_cricket_in_view_at_start_up_leaves_no_ghost(counted, rests_s):
-    first = walk(0, (0, 0.18), (rests_s + 0.01, 0.18), (rests_s + 4, 1.3))
+@pytest.mark.parametrize(("rests_s", "place"), [(0, 0.18), (8, 0.18), (4, 0.4)])
+def test_a_cricket_in_view_at_start_up_leaves_no_ghost(counted, rests_s, place):
+    first = walk(0, (0, place), (rests_s + 0.01, place), (rests_s + 4, 1.3))
     summary = counted(Colony(0, RIG, [first, walk(rests_s + 5), walk(rests_s + 9)]).frames())
     assert summary.ways == (3, 0)
 
@@ -108,6 +109,18 @@ def test_touching_crickets_of_different_sizes(counted):
     assert counted(Colony(0, RIG, walks).frames()).ways == (7, 0)
 
 
+def test_two_that_meet_head_on_and_cover_each_other_both_pass(counted):
+    against = walk(7, (0, 1.3), (9, -0.3), lane=0.52)
+    walks = [walk(0), walk(7, (0, -0.3), (9, 1.3), lane=0.48, female=True), against]
+    assert totals(counted(Colony(0, RIG, walks).frames())) == (2, 1, 1, 0)
+
+
+def test_a_file_of_crickets_is_not_taken_for_a_band_of_shade(counted):
+    rig = replace(RIG, body_share=0.23, floor=(110, 115, 110), body=(60, 80, 105))
+    walks = [walk(start_s, rig=rig) for start_s in (0, 7, 8, 9, 10, 11)]
+    assert counted(Colony(0, rig, walks).frames()).ways == (6, 0)
+
+
 def test_droppings_are_no_crickets_but_make_the_duct_dirty(counted):
     def frames(droppings):
         for n in range(30):
@@ -118,6 +131,14 @@ def test_droppings_are_no_crickets_but_make_the_duct_dirty(counted):
     fresh, filthy = counted(frames(0)), counted(frames(300))
     assert fresh.ways == filthy.ways == (0, 0)
     assert fresh.captures[0].covered < 0.04 < 0.08 < filthy.captures[0].covered
+
+
+def test_crickets_are_counted_over_a_carpet_of_droppings(counted):
+    rig = replace(RIG, floor=(72, 56, 73), body=(47, 104, 117), droppings_per_hour=600)
+    walks = [walk(1500 + 7 * n, rig=rig, lane=0.3 + n / 10) for n in range(4)]
+    scene = DuctScene(0, START, rig, walks)
+    times = (START + timedelta(seconds=1499 + n / 5) for n in range(150))
+    assert counted(Frame(time, Picture(scene.render(time))) for time in times).ways == (4, 0)
 
 
 def test_restoring_at_any_frame_gives_the_same_records(three):

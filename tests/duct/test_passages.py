@@ -94,6 +94,14 @@ def test_a_detector_that_misses_and_imagines(counted):
     assert backward == 0
 
 
+def test_one_false_box_neither_starts_nor_ends_a_passage(counted):
+    before = (0, 500, [1450]), (3, 500, route(1900, -140))
+    after = (0, 500, route(-140, 1900)), (43, 560, [1500])
+    assert counted(film(*before)).ways == (0, 1)
+    (passage,) = counted(film(*after, (400, 900, [30]))).individuals
+    assert passage.direction == "forward"
+
+
 def test_other_frame_rates(counted):
     walks = (0, 400, route(-140, 2100, step=9)), (60, 700, route(2060, 900, 2100, step=12))
     assert counted(film(*walks, fps=30)).ways == (1, 0)
@@ -124,8 +132,9 @@ def test_walking_tracks_keep_their_identities(scene):
     assert identity_scores(*scene(1))[1] >= 0.92
 
 
-def test_bees_keep_their_identities_as_well_as_with_bytetrack(real_data):
-    rows = walkers.at_five_fps(real_data / "bee-tracks" / "BEE2420.txt")
+@pytest.mark.parametrize("first_frame", [1, 5])
+def test_bees_keep_their_identities_as_well_as_with_bytetrack(real_data, first_frame):
+    rows = walkers.at_five_fps(real_data / "bee-tracks" / "BEE2420.txt", first_frame)
     switches, idf1 = identity_scores(rows, (950, 548))
     assert switches <= 137
     assert idf1 >= 0.90

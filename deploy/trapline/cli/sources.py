@@ -49,14 +49,14 @@ def open_source(
         raise UserError("--size is for MOT text, which needs --detections too")
     if not (path.is_dir() or path.suffix.lower() in PHOTO_SUFFIXES):
         return _video(path, zone, interval_s)
-    if not folders.frame_files(path):
+    if not (names := folders.frame_names(path)):
         raise UserError(f"no JPEG, PNG or TIFF photos in {path}")
-    if interval_s is None:
+    if interval_s is None and not (mode == "duct" and folders.is_undated(path / names[0], zone)):
         listing = folders.list_photos(path, zone)
         # Times in whole seconds cannot tell a duct's frames apart.
         if mode != "duct" or (not listing.undated and _all_distinct(listing.photos)):
             return _dated(listing)
-    return _evenly_spaced(path, zone, interval_s or _DUCT_INTERVAL_S)
+    return _evenly_spaced(path, names, zone, interval_s or _DUCT_INTERVAL_S)
 
 
 def _boxes(
@@ -104,16 +104,15 @@ def _dated(listing: folders.Listing) -> Source:
     return Source(list(series), listing.skipped, warnings)
 
 
-def _evenly_spaced(folder: Path, zone: tzinfo, interval_s: float) -> Source:
-    paths = folders.frame_files(folder)
-    start, time_source = _start_of(paths[0], zone)
-    photos = [
+def _evenly_spaced(folder: Path, names: list[str], zone: tzinfo, interval_s: float) -> Source:
+    start, time_source = _start_of(folder / names[0], zone)
+    photos = (
         DatedPhoto(
-            path,
-            folders.name_within(folder, path),
+            folder / name,
+            folders.name_within(folder, folder / name),
             start + timedelta(seconds=index * interval_s),
             time_source,
         )
-        for index, path in enumerate(paths)
-    ]
-    return Source([(photo_frames(photos), len(photos))])
+        for index, name in enumerate(names)
+    )
+    return Source([(photo_frames(photos), len(names))])

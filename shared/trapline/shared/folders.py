@@ -74,16 +74,21 @@ def photo_files(source: Path) -> list[Path]:
 
 def files_within(source: Path, suffixes: Container[str]) -> list[Path]:
     """The file itself, or such files in a folder and below it, in the order of their names."""
+    return [source / name for name in _names_within(source, suffixes)]
+
+
+def _names_within(source: Path, suffixes: Container[str]) -> list[str]:
     if not source.exists():
         raise UserError(f"{source}: no such file or folder")
     if not source.is_dir():
-        return [source]
+        return [""]
     found = []
-    for path in _walk(source, suffixes):
-        found.append(path)
+    for name in _walk(source, suffixes):
+        found.append(name)
         if len(found) > MAX_PHOTOS:
             raise UserError(f"{source} holds more than {MAX_PHOTOS:,} photos; take it in parts")
-    return sorted(found, key=_natural)
+    found.sort(key=_natural)
+    return found
 
 
 def named_photos(sources: list[Path], passing_over: str | None = None) -> dict[Path, str]:
@@ -104,7 +109,13 @@ def named_photos(sources: list[Path], passing_over: str | None = None) -> dict[P
 
 def frame_files(source: Path) -> list[Path]:
     """The photos, without the crops, overlays and further exposures that some traps add."""
-    return [p for p in photo_files(source) if p == source or not _NOT_A_FRAME.search(p.stem)]
+    return [source / name for name in frame_names(source)]
+
+
+def frame_names(source: Path) -> list[str]:
+    """Those files' places within the source. A day of film as paths would not fit a small Pi."""
+    names = _names_within(source, PHOTO_SUFFIXES)
+    return [name for name in names if not _NOT_A_FRAME.search(name.rpartition(".")[0])]
 
 
 def trap_in_name(name: str) -> str:
@@ -154,6 +165,14 @@ def list_photos(source: Path, zone: tzinfo) -> Listing:
     return listing
 
 
+def is_undated(path: Path, zone: tzinfo) -> bool:
+    """Whether a photo can be read, and has no time in its name or its EXIF data."""
+    try:
+        return not (_exif_time(path, zone) or time_in_name(path.name, zone))
+    except DamagedPhotoError:
+        return False
+
+
 def time_in_name(name: str, zone: tzinfo) -> datetime | None:
     for stamp in _STAMP.finditer(name):
         year, month, day, hour, minute, second = (int(stamp[i]) for i in (1, 3, 4, 5, 7, 8))
@@ -181,7 +200,7 @@ def _exif_time(path: Path, zone: tzinfo) -> datetime | None:
     return time.replace(microsecond=int(fraction[0].ljust(6, "0"))) if time and fraction else time
 
 
-def _walk(folder: Path, suffixes: Container[str]) -> Iterator[Path]:
+def _walk(folder: Path, suffixes: Container[str]) -> Iterator[str]:
     def refuse(error: OSError) -> None:
         raise error
 
@@ -189,11 +208,12 @@ def _walk(folder: Path, suffixes: Container[str]) -> Iterator[Path]:
         folders[:] = [
             f for f in folders if not f.startswith(".") and f.lower() not in _CLUTTER_FOLDERS
         ]
+        within = "".join(f"{part}/" for part in Path(parent).relative_to(folder).parts)
         for file in files:
             if not file.startswith(".") and Path(file).suffix.lower() in suffixes:
-                yield Path(parent, file)
+                yield within + file
 
 
-def _natural(path: Path) -> list[str]:
-    """So that frame9 comes before frame10."""
-    return [re.sub(r"\d+", lambda number: number[0].zfill(20), part.lower()) for part in path.parts]
+def _natural(name: str) -> str:
+    """So that frame9 comes before frame10, and a folder's files stay together."""
+    return re.sub(r"\d+", lambda number: number[0].zfill(20), name.lower()).replace("/", "\0")

@@ -1,6 +1,6 @@
 """Running whole series of frames through the pipeline, and keeping the latest of each record."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -62,14 +62,15 @@ class Count:
             self.tracks.add(self._frames, step.sightings)
 
 
-def photo_frames(photos: Sequence[DatedPhoto]) -> Iterator[Frame]:
+def photo_frames(photos: Iterable[DatedPhoto]) -> Iterator[Frame]:
     """While one photo is counted the next is decoded, to the size that the last was needed at."""
     with ThreadPoolExecutor(1) as reader:
         last: EncodedPicture | None = None
-        coming = [reader.submit(_read, photo, None) for photo in photos[:1]]
-        for index, photo in enumerate(photos):
-            picture = coming.pop().result()
-            coming = [reader.submit(_read, next_, last) for next_ in photos[index + 1 : index + 2]]
+        readings = ((photo, reader.submit(_read, photo, last)) for photo in photos)
+        coming = next(readings, None)
+        while coming:
+            photo, picture = coming[0], coming[1].result()
+            coming = next(readings, None)
             yield Frame(photo.time, picture, photo.time_source, photo.name)
             last = picture
 

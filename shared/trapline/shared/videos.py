@@ -12,7 +12,7 @@ from trapline.shared.frames import Frame
 from trapline.shared.records import TimeSource
 from trapline.shared.vision.picture import MAX_PIXELS, MIN_SIDE_PX, Picture
 
-_DECODING_THREADS = 2  # each holds several whole frames
+_DECODING_THREADS = 1  # each holds several whole frames, and the smallest Pi has no room for more
 _MOST_BAD_IN_A_ROW = 50
 
 

@@ -61,6 +61,7 @@ class Background(Struct):
     model: Floats
     expected: Image  # the empty duct in the light of the last frame compared
     threshold: float = math.inf  # until a frame has been compared
+    crowded_rows: list[int] = []  # more cricket than duct, in the last frame
 
     @classmethod
     def of(cls, small: Image) -> Self:
@@ -80,6 +81,7 @@ class Background(Struct):
         return contrast
 
     def learn(self, small: Image, free: Image, elapsed_s: float) -> None:
+        self.crowded_rows = np.flatnonzero(free.mean(axis=1) < 128).tolist()
         cv2.accumulateWeighted(small, self.model, min(elapsed_s, 1.0) / _LEARNING_S, free)
 
     def soiled_share(self, body_px: float) -> float:
@@ -114,6 +116,7 @@ class Background(Struct):
         bands = _densest(ranked, by_row)
         # A duct with its own lamp keeps its light when the room's goes off: whole rows then agree.
         believed = (np.abs(bands / by_row - 1) < _BAND_LIMIT) | (high < (1 + _BAND_LIMIT) * low)
+        believed[self.crowded_rows] = False
         flat *= np.where(believed, bands, by_row)[:, None]
 
 
@@ -123,7 +126,8 @@ def _densest(ranked: Floats, foreseen: Floats) -> Floats:
     firsts, lasts = ranked[:, : ranked.shape[1] - third + 1], ranked[:, third - 1 :]
     middles = (firsts + lasts) / 2
     looseness = (lasts - firsts) / middles + 0.3 * np.abs(middles / foreseen[:, None] - 1)
-    return middles[np.arange(len(ranked)), looseness.argmin(axis=1)]
+    densest: Floats = middles[np.arange(len(ranked)), looseness.argmin(axis=1)]
+    return densest
 
 
 class Stillness(Struct):

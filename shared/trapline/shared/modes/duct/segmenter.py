@@ -8,11 +8,12 @@ import cv2
 import numpy as np
 from msgspec import Struct, field
 
-from trapline.shared.modes.duct.background import Background, Stillness, is_dark, sampled, strongest
+from trapline.shared.modes.duct.background import Background, Stillness, is_dark, sampled
 from trapline.shared.modes.duct.blobs import Blob, mended, trunks
 from trapline.shared.modes.duct.body import Body
 from trapline.shared.modes.duct.builds import Builds
 from trapline.shared.modes.duct.huddles import separated
+from trapline.shared.modes.duct.rims import edges_along, steps_across
 from trapline.shared.modes.duct.spotter import Spotter
 from trapline.shared.vision.arrays import Image
 
@@ -25,6 +26,7 @@ _MOST_AREA = 14.0  # of a usual body: more than this in one piece is light, or a
 _SHORTEST = 0.028  # of the frame
 _MOST_BLOBS = 100
 _UPHEAVAL = 0.45  # of the frame: more change than this means that the camera has moved
+_PLAIN_STEP, _PLAIN_EDGE = 0.15, 0.1  # of a blob's contrast
 _RECHECK_S = 10.0  # an idle duct is still looked at properly this often
 _SQUARE = np.ones((3, 3), np.uint8)
 
@@ -104,7 +106,9 @@ class Segmenter(Struct):
         if len(found) > _MOST_BLOBS or any(blob.area > too_large for blob in found):
             return None
         longest = 1.5 * sure.length if sure else math.inf
-        blobs = mended([blob for blob in found if self._is_animal(blob, contrast, expected)], longest)
+        blobs = mended(
+            [blob for blob in found if self._is_animal(blob, contrast, expected)], longest
+        )
         if usual is None:  # until one is measured, only what is shaped like a cricket will do
             shortest = _SHORTEST * max(changed.shape)
             blobs = [blob for blob in blobs if blob.is_shapely and blob.body.length > shortest]
@@ -113,21 +117,22 @@ class Segmenter(Struct):
 
     def _is_animal(self, blob: Blob, contrast: Image, expected: Sequence[Body]) -> bool:
         """An animal's outline is in the frame. Where one has left, it is in the background."""
-        window = blob.window
+        window, awaited = blob.window, any(map(blob.touches, expected))
         strength = cv2.mean(contrast[window], blob.mask)[0]
         # Noise only just passes the threshold, but so does a cricket in the dark.
-        if strength < 1.45 * self.background.threshold and not any(map(blob.touches, expected)):
+        if strength < 1.45 * self.background.threshold and not awaited:
             return False
-        rim = cv2.morphologyEx(blob.mask, cv2.MORPH_GRADIENT, _SQUARE)
-        now, before = (
-            cv2.mean(strongest(cv2.morphologyEx(image[window], cv2.MORPH_GRADIENT, _SQUARE)), rim)
-            for image in (self.small, self.background.expected)
-        )
-        sharpness = (now[0] - before[0]) / strength
-        if sharpness < -0.08:
+        views = self.small[window], self.background.expected[window]
+        now, before = steps_across(blob.mask, views)
+        if now - before > _PLAIN_STEP * strength:
+            return True
+        if before - now > _PLAIN_STEP * strength and now < before / 2:
             where = cv2.dilate(blob.mask, _SQUARE, iterations=3) > 0
             self.background.model[window][where] = self.small[window][where]
-        return sharpness > 0.1  # a patch of light or shade has no outline in either
+            return False
+        # Markings may cancel out, and a patch of light or shade has no outline in either.
+        now, before = edges_along(blob.mask, views)
+        return awaited or now - before > _PLAIN_EDGE * strength
 
     def _rescale(self, pixels: Image, free: Image) -> None:
         """Work at whatever size shows these crickets well."""

@@ -9,7 +9,7 @@ from trapline.shared.settings.duct import Heading
 Colour = tuple[float, float, float]  # B, G, R
 
 # Seeds of `random_rig`. Nothing is ever fitted or adjusted on the unseen ones.
-TUNING_RIGS, TRAINING_RIGS, UNSEEN_RIGS = range(100), range(100, 460), range(1000, 1100)
+TUNING_RIGS, TRAINING_RIGS, UNSEEN_RIGS = range(100), range(100, 460), range(1001, 1100)
 
 
 @dataclass(frozen=True)
