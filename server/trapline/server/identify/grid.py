@@ -22,7 +22,7 @@ from trapline.shared.vision.arrays import Floats
 
 PAGE_SIZE = 120
 # Where no index holds the order, this many are sorted at a time, the newest first.
-POOL = 10 * PAGE_SIZE
+POOL = 8 * PAGE_SIZE
 
 _SHOWN: dict[str, ColumnElement[bool]] = {
     "open": and_(

@@ -1,7 +1,7 @@
 """A trap's days: what it should have captured, what it did, and what it caught."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import UTC, date, datetime, time, timedelta
 from functools import lru_cache
 from itertools import pairwise
@@ -16,6 +16,7 @@ from trapline.server.tallies.tables import DailyCatch, DailyEffort
 from trapline.shared.schedule import Schedule
 
 DAY = timedelta(days=1)
+_Count = Callable[[datetime, datetime], int]  # the captures due between two times
 _SILENT = "nothing received"
 _GAP_REASONS = {
     "off": "the trap was off",
@@ -39,7 +40,7 @@ class TrapDay(BaseModel):
 
 
 def days_between(first: date, last: date) -> list[date]:
-    return [first + offset * DAY for offset in range((last - first).days + 1)]
+    return list(map(date.fromordinal, range(first.toordinal(), last.toordinal() + 1)))
 
 
 def start_of(day: date, mode: str | None, calendar: Calendar) -> datetime:
@@ -60,25 +61,26 @@ def recorded_days(db: Session, trap_id: int) -> tuple[date, date] | None:
 
 
 def trap_days(db: Session, trap: Trap, first: date, last: date, now: datetime) -> list[TrapDay]:
-    captures: dict[date, dict[str, int]] = defaultdict(lambda: defaultdict(int))
-    for day, flaw, count in db.exec(
+    rows_of = db.connection().execute  # quicker than the ORM, for a year's rows
+    captures: dict[date, dict[str, int]] = defaultdict(dict)
+    for day, flaw, count in rows_of(
         select(col(DailyEffort.day), DailyEffort.unusable, DailyEffort.captures)
         .where(DailyEffort.trap_id == trap.id, col(DailyEffort.day).between(first, last))
         .where(DailyEffort.captures > 0)
-    ):
-        captures[day][flaw] += count
+    ).all():
+        captures[day][flaw] = captures[day].get(flaw, 0) + count
     catch = {
         day: (individuals, backward)
-        for day, individuals, backward in db.exec(
+        for day, individuals, backward in rows_of(
             select(
                 col(DailyCatch.day), func.sum(DailyCatch.individuals), func.sum(DailyCatch.backward)
             )
             .where(DailyCatch.trap_id == trap.id, col(DailyCatch.day).between(first, last))
             .group_by(col(DailyCatch.day))
-        )
+        ).all()
     }
     calendar = Calendar(db, trap)
-    schedules = list(_schedules(db, trap, now))
+    schedules = [(_counter(one), since, until) for one, since, until in _schedules(db, trap, now)]
     result = []
     dates = days_between(first, last)
     starts = [start_of(day, trap.mode, calendar).astimezone(UTC) for day in [*dates, last + DAY]]
@@ -140,11 +142,12 @@ def _schedules(
             yield schedule, since, min(filter(None, (changed, now, taken_in, trap.revoked_at)))
 
 
-def _due(
-    schedule: Schedule, since: datetime, until: datetime, start: datetime, end: datetime
-) -> int:
+def _due(count: _Count, since: datetime, until: datetime, start: datetime, end: datetime) -> int:
     since, until = max(since, start), min(until, end)
-    return _count(schedule, since, until) if since < until else 0
+    return count(since, until) if since < until else 0
 
 
-_count = lru_cache(maxsize=2**16)(Schedule.count)
+@lru_cache(maxsize=128)
+def _counter(schedule: Schedule) -> _Count:
+    """It remembers each day's answer. A schedule is slow to hash, so it is no part of that key."""
+    return lru_cache(maxsize=512)(schedule.count)

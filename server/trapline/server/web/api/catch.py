@@ -1,7 +1,7 @@
 """What one trap caught: by day or night, by taxon and by card."""
 
-from collections import Counter
 from datetime import date, datetime
+from operator import not_
 from typing import Annotated
 
 from fastapi import APIRouter, Query
@@ -15,7 +15,7 @@ from trapline.server.tallies.trap_days import DAY, TrapDay, recorded_days, trap_
 from trapline.server.taxa import ranks_of
 from trapline.server.web.api.traps import TheTrap
 from trapline.server.web.api.window import Span, Window
-from trapline.server.web.charts import Chart, Number, Series
+from trapline.server.web.charts import Chart, Series
 from trapline.server.web.dependencies import Db, Now
 from trapline.server.web.fields import PageNumber
 
@@ -74,14 +74,16 @@ def show_catch(db: Db, now: Now, trap: TheTrap, window: Annotated[Window, Query(
     total = func.sum(DailyCatch.individuals)
     inside = DailyCatch.trap_id == trap.id, col(DailyCatch.day).between(span.first, span.last)
     by_taxon = select(DailyCatch.taxon, total).where(*inside).group_by(col(DailyCatch.taxon))
-    taxa = db.exec(by_taxon.having(total > 0).order_by(total.desc(), col(DailyCatch.taxon))).all()
+    ranked = by_taxon.having(total > 0).order_by(total.desc(), col(DailyCatch.taxon))
+    taxa = db.connection().execute(ranked).all()
     if trap.mode == "duct":
         series = _by_direction(days)
     else:
-        charted: dict[str, Counter[date]] = {name: Counter() for name, _ in taxa[:TAXA_CHARTED]}
-        rows = select(DailyCatch.taxon, col(DailyCatch.day), DailyCatch.individuals).where(*inside)
-        for name, day, count in db.exec(rows.where(col(DailyCatch.taxon).in_(charted))):
-            charted[name][day] += count
+        charted = {name: [0] * len(days) for name, _ in taxa[:TAXA_CHARTED]}
+        rows = select(DailyCatch.taxon, col(DailyCatch.day), DailyCatch.individuals)
+        rows = rows.where(*inside, col(DailyCatch.taxon).in_(charted))
+        for name, day, count in db.connection().execute(rows).all():
+            charted[name][(day - span.first).days] += count
         series = _by_taxon(days, charted)
     listed = dict(taxa[:TAXA_LISTED])
     ranks = ranks_of(db, listed)
@@ -163,18 +165,18 @@ def _by_direction(days: list[TrapDay]) -> list[Series]:
     ]
 
 
-def _by_taxon(days: list[TrapDay], charted: dict[str, Counter[date]]) -> list[Series]:
+def _by_taxon(days: list[TrapDay], charted: dict[str, list[int]]) -> list[Series]:
+    totals = [day.individuals for day in days]
     if set(charted) <= {""}:
-        return [Series(name="Insects", values=[day.individuals for day in days])]
-    series = [
+        return [Series(name="Insects", values=list(totals))]
+    named = zip(totals, map(sum, zip(*charted.values(), strict=True)), strict=True)
+    rest = [(total or 0) - shown for total, shown in named]
+    counts = [(name or NOT_IDENTIFIED, charted[name]) for name in sorted(charted, key=not_)]
+    if any(rest):
+        counts.append(("Other", rest))
+    return [
         Series(
-            name=name or NOT_IDENTIFIED,
-            values=[None if day.missing else counts[day.day] for day in days],
+            name=name, values=[None if t is None else n for t, n in zip(totals, each, strict=True)]
         )
-        for name, counts in sorted(charted.items(), key=lambda item: not item[0])
+        for name, each in counts
     ]
-    rest: list[Number] = [
-        day.individuals and day.individuals - sum(counts[day.day] for counts in charted.values())
-        for day in days
-    ]
-    return [*series, Series(name="Other", values=rest)] if any(rest) else series

@@ -147,12 +147,8 @@ def _daily(db: Session, trap: Trap, span: Span) -> Readings:
         getattr(DailyClimate, name) / func.nullif(getattr(DailyClimate, f"{name}_readings"), 0)
         for name in _SENSORS
     ]
-    rows = {
-        day: rest
-        for day, *rest in db.execute(
-            select(col(DailyClimate.day)).add_columns(*means).where(*inside)
-        )
-    }
+    by_day = select(col(DailyClimate.day)).add_columns(*means).where(*inside)
+    rows = {day: rest for day, *rest in db.connection().execute(by_day).all()}
     days = days_between(span.first, span.last)
     by_sensor = zip(*(rows.get(day, [None] * len(_SENSORS)) for day in days), strict=True)
     return (

@@ -20,6 +20,7 @@ function reworded(label, withYear) {
 }
 
 function colourOf(spec, series) {
+  if (series.name === "Other") return `${colour("series-rest")}80`; // beside "Not identified"
   if (GREY_SERIES.includes(series.name)) return colour("series-rest");
   const names = [...new Set(spec.series.map(({ name }) => name))];
   const place = names.filter((name) => !GREY_SERIES.includes(name)).indexOf(series.name);
@@ -39,7 +40,9 @@ function datasets(spec, series, numeric) {
   };
   if (spec.kind === "bars" && !series.draw) {
     const whiskers = series.low && series;
-    return [{ ...common, type: "bar", stack: "bars", order: 1, maxBarThickness: 44, borderRadius: 2, whiskers }];
+    // Gaps between very thin bars would wash their colours out.
+    const shape = spec.x.length > 90 ? { barPercentage: 1, categoryPercentage: 1 } : { maxBarThickness: 44, borderRadius: 2 };
+    return [{ ...common, ...shape, type: "bar", stack: "bars", order: 1, whiskers }];
   }
   if (spec.kind === "scatter" && !series.draw) return [{ ...common, type: "scatter", pointRadius: 5 }];
   const alone = ({ dataIndex: i }) => series.values[i - 1] == null && series.values[i + 1] == null;
