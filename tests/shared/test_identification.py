@@ -89,6 +89,16 @@ def test_probabilities_are_calibrated_and_strangers_are_not_named():
     assert np.mean([answer.named for answer in answers[600:]]) < 0.1
 
 
+def test_a_head_that_knows_one_order_does_not_put_every_stranger_in_it():
+    random = np.random.default_rng(0)
+    centres = random.normal(size=(40, 200))
+    labels = [Label(str(n), {"order": "Lepidoptera", "group": str(n)}) for n in range(20)]
+    trained = train(sightings(centres[:20], 10, 1.6, random), labels, SMALL)
+    evidence = evidence_for(trained.head, sightings(centres[20:], 5, 1.6, random))
+    answers = LabelTree(labels).answers(evidence, trained.settings.calibrations)
+    assert np.mean([answer.is_within("Lepidoptera") for answer in answers]) < 0.15
+
+
 def test_size_tells_apart_kinds_that_look_the_same():
     random = np.random.default_rng(0)
 

@@ -55,7 +55,8 @@ def calibrate(held: HeldOut, tree: LabelTree, *, open_set: bool = True) -> dict[
     alone = np.arange(len(tree.labels))
     calibrations = {"label": _fit(evidence, truth, alone, open_set)}
     for rank, level in tree.levels.items():
-        if open_set and rank != "class" and len(level.taxa) < len(alone):
+        # Labels that are all of one order cannot show what another order looks like.
+        if open_set and rank != "class" and 1 < len(level.taxa) < len(alone):
             calibrations[rank] = _fit(evidence, truth, level.node_of, open_set)
     return calibrations
 
