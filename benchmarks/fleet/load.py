@@ -4,38 +4,44 @@
 
 The server is `trapline serve`, with Mosquitto and TLS on loopback: one process on SQLite or, given
 a number of ingest processes, several on PostgreSQL. Each trap is the real store and link with a
-made-up backlog, and backs off as the firmware does.
+made-up backlog, and backs off as the firmware does, up to two minutes.
 """
 
 import logging
+import os
 import random
+import re
 import resource
-import subprocess
 import sys
 import tempfile
 import time
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, closing
+from itertools import takewhile
 from pathlib import Path
 from statistics import median
+from subprocess import PIPE, Popen
 
 import httpx
 import psutil
 from benchmarks.fleet import season
-from benchmarks.fleet.rig import LOOPBACK, configure, free_ports, link_of, wait_until
+from benchmarks.fleet.rig import configure, link_of
 from benchmarks.fleet.services import running_postgres
 from benchmarks.fleet.victims import processes
 from sqlmodel import func, select
 
 from trapline.device.store.store import Store
 from trapline.device.sync.connection import Connection
-from trapline.server.access.links import login_link
+from trapline.device.sync.courier import CALL_S
 from trapline.server.context import Server
 from trapline.server.records import TABLES
 from trapline.server.sync.enrolment import enrol
 
-_TRAPS_IN_A_PROCESS = 125  # paho waits with select(), which takes no more than 1,024 files
+_TRAPS_IN_A_PROCESS = 100  # paho waits with select(), which takes no more than 1,024 files
 _LONGEST_S = 3600
+_LONGEST_PAUSE_S = 120  # the firmware's is 20 minutes, which would only make the run longer
+_LOOK_EVERY_S = 3
 _PAGES = ("/", "/traps/1")
 
 
@@ -55,31 +61,32 @@ def _traps(folder, keys, captures, stages, results):
 
 
 def _drain(store, key):
-    waiting, pause_s = store.outbox.hello(), 30
+    """Why each call fell short, if any did."""
+    problems, pause_s = Counter(), 30
     with closing(link_of(store, key)) as link:
-        while not (outcome := link.sync_once(45)).drained:
+        while not (outcome := link.sync_once(CALL_S)).drained:
+            problems[outcome.problem or "the call's time ran out"] += 1
             if outcome.problem:
                 time.sleep(pause_s * random.uniform(0.5, 1))
-                pause_s = min(2 * pause_s, 240)
-    return waiting.backlog_bytes
+                pause_s = min(2 * pause_s, _LONGEST_PAUSE_S)
+    return problems
 
 
 def _serve(stack, data, *options):
+    """Its process, and what it prints as it starts."""
     command = [sys.executable, "-m", "trapline.cli", "serve", "--data", data, *options]
-    process = stack.enter_context(subprocess.Popen(command, stdout=subprocess.DEVNULL))
+    # The crops are noise, so the server is to find no encoder to identify them with.
+    no_encoder = os.environ | {"HF_HUB_CACHE": str(data / "no-cache")}
+    process = stack.enter_context(Popen(command, stdout=PIPE, text=True, env=no_encoder))
     stack.callback(process.terminate)
-    return psutil.Process(process.pid)
+    greeting = takewhile(lambda line: "Ctrl+C" not in line, process.stdout)
+    return psutil.Process(process.pid), "".join(greeting)
 
 
-def _browser(server, url):
-    client = httpx.Client(base_url=url, timeout=_LONGEST_S, trust_env=False)
-    link = login_link(server, url)
-
-    def log_in():
-        with suppress(httpx.ConnectError):
-            return client.get(link)
-
-    wait_until(log_in, _LONGEST_S, every_s=0.5)
+def _browser(greeting):
+    link = re.search(r"(http://[^/]+)/\S+", greeting)
+    client = httpx.Client(base_url=link[1], timeout=_LONGEST_S, trust_env=False)
+    client.get(link[0])
     return client
 
 
@@ -96,67 +103,75 @@ def _cpu_s(process):
     return sum(process.cpu_times()[:2])
 
 
-def main(traps=1000, days=7, ingests=0):
-    captures = days * season.A_DAY
-    resource.setrlimit(
-        resource.RLIMIT_NOFILE, (4096, resource.getrlimit(resource.RLIMIT_NOFILE)[1])
-    )
+def _expected(traps, captures):
+    """How many records and images."""
     steps = [season.step("any", number) for number in range(1, captures + 1)]
-    records = traps * len({(type(r), r.number) for records, _ in steps for r in records})
-    images = traps * sum(len(images) for _, images in steps)
+    records = {(type(record), record.number) for records, _ in steps for record in records}
+    return traps * len(records), traps * sum(len(images) for _, images in steps)
+
+
+def _start_traps(folder, keys, captures):
+    shares = [keys[n : n + _TRAPS_IN_A_PROCESS] for n in range(0, len(keys), _TRAPS_IN_A_PROCESS)]
+    stages, results = processes.Barrier(len(shares) + 1, timeout=_LONGEST_S), processes.Queue()
+    for share in shares:
+        arguments = folder, share, captures, stages, results
+        processes.Process(target=_traps, args=arguments, daemon=True).start()
+    return stages, results
+
+
+def _watch(server, parts, client, results, traps, records):
+    """Use the dashboard until every trap has drained, and print what that took."""
+    began, spent_s = time.monotonic(), [_cpu_s(part) for part in parts]
+    drained, pages, counts_s, memory = [], [], None, 0
+    while len(drained) < traps and time.monotonic() - began < _LONGEST_S:
+        pages.append(_page_times(client))
+        memory = max(memory, sum(part.memory_info().rss for part in parts[1:]))
+        if counts_s is None and _records(server) >= records:
+            counts_s = time.monotonic() - began
+        time.sleep(_LOOK_EVERY_S)
+        while not results.empty():
+            drained += results.get()
+    took_s = time.monotonic() - began
+    broker_s, *server_s = (_cpu_s(part) - s for part, s in zip(parts, spent_s, strict=True))
+    print(f"{len(drained):,} traps drained in {took_s:.0f} s; counts in {counts_s or took_s:.0f} s")
+    for problem, calls in sum(drained, Counter()).most_common():
+        print(f"  {calls:,} calls: {problem}")
+    print(f"server: {sum(server_s):.0f} CPU s, {memory / 1e6:.0f} MB; broker: {broker_s:.0f} CPU s")
+    after = [_page_times(client) for _ in range(5)]
+    for place, page in enumerate(_PAGES):
+        busy, idle = ([times[place] for times in looks] for looks in (pages, after))
+        print(f"{page}: median {median(busy):.2f} s, worst {max(busy):.2f} s", end="")
+        print(f" of {len(busy)} looks; afterwards {median(idle):.2f} s")
+
+
+def main(traps=1000, days=7, ingests=0):
+    _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (4096, most_files))
+    records, images = _expected(traps, days * season.A_DAY)
     with ExitStack() as stack:
-        folder, (port,) = Path(stack.enter_context(tempfile.TemporaryDirectory())), free_ports(1)
-        settings = {"port": port}
+        folder, settings = Path(stack.enter_context(tempfile.TemporaryDirectory())), {"port": 0}
         if ingests:
-            settings["database"] = stack.enter_context(
-                running_postgres(durable=True)
-            ).new_database()
+            postgres = stack.enter_context(running_postgres(durable=True))
+            settings["database"] = postgres.new_database()
         server = stack.enter_context(Server.open(configure(folder / "server", **settings)))
         keys = [enrol(server, f"trap-{number}") for number in range(traps)]
-        shares = [keys[n : n + _TRAPS_IN_A_PROCESS] for n in range(0, traps, _TRAPS_IN_A_PROCESS)]
-        stages, results = processes.Barrier(len(shares) + 1, timeout=_LONGEST_S), processes.Queue()
-        for share in shares:
-            processes.Process(
-                target=_traps, args=(folder, share, captures, stages, results), daemon=True
-            ).start()
+        stages, results = _start_traps(folder, keys, days * season.A_DAY)
         apart = ("--only", "broker", "--only", "web", "--only", "work") if ingests else ()
-        servers = [_serve(stack, server.data, *apart)]
-        servers += [_serve(stack, server.data, "--only", "ingest") for _ in range(ingests)]
-        client = stack.enter_context(closing(_browser(server, f"http://{LOOPBACK}:{port}")))
-        (broker,) = servers[0].children()
+        first, greeting = _serve(stack, server.data, *apart)
+        others = [_serve(stack, server.data, "--only", "ingest")[0] for _ in range(ingests)]
+        client, (broker,) = stack.enter_context(closing(_browser(greeting))), first.children()
 
-        stages.wait()
-        stages.wait()
+        stages.wait()  # the backlogs are made
+        stages.wait()  # all are connected
         at_once = sum(c.laddr.port == keys[0].port for c in broker.net_connections() if c.raddr)
         print(f"connected at once: {at_once:,}; Mosquitto: {broker.memory_info().rss / 1e6:.0f} MB")
-        spent_s = -sum(map(_cpu_s, servers)), -_cpu_s(broker)
         stages.wait()
-        began, sent, pages, counts_s, memory = time.monotonic(), [], [], None, 0
-        while len(sent) < traps and time.monotonic() - began < _LONGEST_S:
-            pages.append(_page_times(client))
-            memory = max(memory, sum(process.memory_info().rss for process in servers))
-            if counts_s is None and _records(server) >= records:
-                counts_s = time.monotonic() - began
-            time.sleep(5)
-            while not results.empty():
-                sent += results.get()
-        took_s = time.monotonic() - began
-        server_s, broker_s = spent_s[0] + sum(map(_cpu_s, servers)), spent_s[1] + _cpu_s(broker)
-        idle = [_page_times(client) for _ in range(5)]
-
+        _watch(server, [broker, first, *others], client, results, traps, records)
         arrived = _records(server), sum(1 for _ in server.images)
-        print(f"records: {arrived[0]:,} of {records:,}, all in after {counts_s or took_s:.0f} s")
-        print(f"images: {arrived[1]:,} of {images:,}, {sum(sent) / 1e6:.0f} MB, {took_s:.0f} s")
-        print(f"server: {server_s:.0f} CPU s, {memory / 1e6:.0f} MB; broker: {broker_s:.0f} CPU s")
+        print(f"records: {arrived[0]:,} of {records:,}; images: {arrived[1]:,} of {images:,}")
         for database in server.data.glob("*.sqlite"):
             print(f"database: {database.stat().st_size / 1e6:,.0f} MB")
-        for place, page in enumerate(_PAGES):
-            busy = [times[place] for times in pages]
-            after = median(times[place] for times in idle)
-            print(
-                f"{page}: median {median(busy):.2f} s, worst {max(busy):.2f} s; idle {after:.2f} s"
-            )
-    sys.exit(len(sent) < traps or arrived != (records, images))
+    sys.exit(arrived != (records, images))
 
 
 if __name__ == "__main__":
