@@ -4,7 +4,7 @@
 
 The server is `trapline serve`, with Mosquitto and TLS on loopback: one process on SQLite or, given
 a number of ingest processes, several on PostgreSQL. Each trap is the real store and link with a
-made-up backlog, and backs off as the firmware does, up to two minutes.
+made-up backlog, and backs off as the firmware does, up to a minute.
 """
 
 import logging
@@ -40,7 +40,7 @@ from trapline.server.sync.enrolment import enrol
 
 _TRAPS_IN_A_PROCESS = 100  # paho waits with select(), which takes no more than 1,024 files
 _LONGEST_S = 3600
-_LONGEST_PAUSE_S = 120  # the firmware's is 20 minutes, which would only make the run longer
+_LONGEST_PAUSE_S = 60  # the firmware's is 20 minutes, which would only make the run longer
 _LOOK_EVERY_S = 3
 _PAGES = ("/", "/traps/1")
 

@@ -173,3 +173,13 @@ def test_the_compose_file_is_valid_and_so_are_the_settings_in_it(needs):
     assert published == {"80", "443", str(settings.broker.port)}
     del env["DATABASE_PASSWORD"]  # there is no default
     assert subprocess.run(command, env=env, capture_output=True).returncode
+
+
+def test_the_image_s_build_is_given_all_that_the_wheel_needs():
+    root = DEPLOY.parents[1]
+    lines = (DEPLOY / "Dockerfile.dockerignore").read_text().splitlines()
+    given = {path for line in lines if line.startswith("!") for path in root.glob(line[1:])}
+    project = tomllib.loads((root / "pyproject.toml").read_text())
+    wheel = project["tool"]["hatch"]["build"]["targets"]["wheel"]
+    needed = project["project"]["readme"], *wheel["packages"], *wheel["force-include"]
+    assert {root / name for name in needed} <= given

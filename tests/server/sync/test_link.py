@@ -1,16 +1,20 @@
 """Traps sync with a server through real Mosquitto, over TLS."""
 
+import gc
 import shutil
+from contextlib import ExitStack
 from datetime import timedelta
 from itertools import groupby
 from zoneinfo import ZoneInfo
 
 import msgspec
+import psutil
 import pytest
 from benchmarks.fleet import season
 from benchmarks.fleet.rig import drain, images_named
 from sqlmodel import func, select
 
+from trapline.device.sync.connection import Connection
 from trapline.device.sync.link import Link
 from trapline.server.backup import back_up
 from trapline.server.broker.mosquitto import Mosquitto
@@ -204,3 +208,14 @@ def test_both_ends_give_the_same_summary(fleet):
     held = trap.store.records(Capture), trap.store.records(Individual)
     with fleet.server.database.read() as session:
         assert summary_of(session, fleet.row_of()) == summarise("sticky", *held, ZoneInfo("CET"))
+
+
+def test_a_call_leaves_no_socket_open(fleet):
+    trap, process = fleet.trap(), psutil.Process()
+    with Mosquitto(fleet.server), ExitStack() as stack:
+        stack.callback(gc.enable)
+        gc.disable()
+        before = process.num_fds()
+        for _ in range(5):
+            Connection(trap.key, 120).close()
+        assert process.num_fds() < before + 5

@@ -1,6 +1,7 @@
 """One of the demo's traps: the real firmware, on a clock that hurries through the past."""
 
 import threading
+from collections import Counter
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -24,7 +25,7 @@ from trapline.shared.sync.credentials import Credentials
 
 HISTORY = timedelta(days=4)
 
-_SYNC_ATTEMPTS = 3
+_FRUITLESS_CALLS = 5  # on a busy machine, the server may put a trap off
 _CHECK_IN = timedelta(seconds=10)
 
 
@@ -65,11 +66,13 @@ class DemoTrap:
         self._skip_to(until if self._replays else until - 2 * HISTORY)
         if not self._replays:
             self._run(until, syncing=False)  # one call at the end is much quicker than hundreds
-        for _ in range(_SYNC_ATTEMPTS):
+        backlogs: Counter[int] = Counter()
+        while max(backlogs.values(), default=0) < _FRUITLESS_CALLS:
             self._run(None if self._replays else until)
-            if self._stopped.is_set() or self._is_drained():
+            if self._stopped.is_set() or not (backlog := self._backlog()):
                 self.caught_up.set()
                 return
+            backlogs[backlog] += 1
         raise UserError(f"the trap {self.name} could not sync; the warning above says why")
 
     def live(self) -> None:
@@ -110,7 +113,7 @@ class DemoTrap:
                     return
                 link.sync_once(CALL_S)
 
-    def _is_drained(self) -> bool:
+    def _backlog(self) -> int:
         with closing(Store(self._data)) as store:
             hello = store.outbox.hello()
-        return not (hello.backlog_records or hello.backlog_bytes)
+        return hello.backlog_records + hello.backlog_bytes

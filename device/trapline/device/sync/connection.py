@@ -60,6 +60,8 @@ class Connection:
         self._client.disconnect()
         if (socket := self._client.socket()) is not None:
             socket.close()
+        # paho closes its own pair of sockets only as it is freed, which these would put off.
+        self._client.on_connect = self._client.on_message = None
 
     def _wait(self, done: Callable[[], bool], deadline: float) -> bool:
         while not done():
