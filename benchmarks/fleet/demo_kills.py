@@ -51,7 +51,7 @@ def _catch_and_effort(data, roles):
 
 def main(kills=100, seed=1, photos=None):
     roles = cast.replaying(Path(photos), "sticky") if photos else cast.simulated(None)
-    processes.set_forkserver_preload([__name__])
+    processes.set_forkserver_preload([Victim.__module__, run_once.__module__])
     random, struck, runs, same = Random(int(seed)), 0, 0, 0
     with tempfile.TemporaryDirectory() as folder:
         calm, killed = Path(folder, "calm"), Path(folder, "killed")

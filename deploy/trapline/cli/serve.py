@@ -1,9 +1,11 @@
 """`trapline serve` and `worker`."""
 
 import logging
+import os
 import signal
+import sys
 import threading
-from typing import Annotated
+from typing import Annotated, NoReturn
 
 import typer
 
@@ -52,6 +54,7 @@ def serve(
             print(f"The dashboard is at {running.url}")
         print("Press Ctrl+C to stop.", flush=True)
         stopped.wait()
+    leave()
 
 
 def worker(
@@ -89,3 +92,9 @@ def until_stopped() -> threading.Event:
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, stop)
     return stopped
+
+
+def leave() -> NoReturn:
+    """A job's long step may still be in ONNX Runtime, which aborts if Python winds up round it."""
+    sys.stdout.flush()
+    os._exit(0)

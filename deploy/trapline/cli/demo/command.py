@@ -1,13 +1,15 @@
 """The demo's command line."""
 
-import tempfile
+import logging
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Annotated, Literal
 
 import typer
 
-from trapline.cli.serve import Port, until_stopped
+from trapline.cli.serve import Port, leave, until_stopped
 from trapline.shared.errors import UserError
 
 
@@ -37,8 +39,12 @@ def demo(
     from trapline.cli.demo.fleet import run_once, run_until_stopped
 
     with ExitStack() as stack:
-        folder = data or Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="trapline-")))
+        scratch = partial(TemporaryDirectory, prefix="trapline-", ignore_cleanup_errors=True)
+        folder = data or Path(stack.enter_context(scratch()))
         if once:
             run_once(folder, roles, stopped)
         else:
             run_until_stopped(folder, roles, port, stopped)
+            logging.disable()  # an abandoned job would complain that its folder has gone
+    if not once:
+        leave()

@@ -44,14 +44,15 @@ def run_once(data: Path, roles: Roles, stopped: threading.Event) -> None:
 
 
 def run_until_stopped(data: Path, roles: Roles, port: int | None, stopped: threading.Event) -> None:
-    with _demo(data, roles, tuple(Part), port, stopped) as demo:
+    with _demo(data, roles, set(Part) - {Part.WORK}, port, stopped) as demo:
         warn(f"counting the insects of {', '.join(roles)}…", label="note")
         demo.start([trap.live for trap in demo.traps])
         deadline = time.monotonic() + _LONGEST_START_S
         if demo.wait_for(lambda: demo.is_caught_up() or time.monotonic() > deadline):
             print(f"Open this link to log in: {login_link(demo.server, str(demo.running.url))}")
             print("Press Ctrl+C to stop.", flush=True)
-            demo.wait_for(lambda: False)
+            with serving(demo.server, [Part.WORK]):  # only now, or it would slow the start
+                demo.wait_for(lambda: False)
 
 
 @dataclass

@@ -23,7 +23,7 @@ from trapline.shared.settings.trap import load_trap_settings, read_table
 from trapline.shared.summary import summarise
 from trapline.shared.sync.credentials import Credentials
 
-HISTORY = timedelta(days=4)
+HISTORY = timedelta(days=3)
 
 _FRUITLESS_CALLS = 5  # on a busy machine, the server may put a trap off
 _CHECK_IN = timedelta(seconds=10)
