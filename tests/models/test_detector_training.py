@@ -46,17 +46,26 @@ def test_training_ends_with_a_bundle_that_both_runtimes_run(labelled, tmp_path, 
 
 
 def test_a_resumed_run_ends_as_an_unbroken_one(labelled, tmp_path, monkeypatch):
-    from trapline.models.detector import fit, restoring, samples
+    from trapline.models.detector import batches, fit, restoring, samples
 
     monkeypatch.setattr(fit, "_CHECKPOINT_EVERY", 2)
     sampler = samples.Sampler("sticky", [LabelledSet(read_labelled(labelled, pytest.fail))])
 
     def run(name, steps=None):
         network = restoring.restore_network(Bundle.load("sticky-detector"))
-        fitting = fit.Fit(network, sampler, 4, 1e-3, tmp_path / name)
+        fitting = fit.Fit(network, batches.Batches(sampler, 4), 1e-3, tmp_path / name)
         return len(list(islice(fitting.run(), steps))), fitting.result.out.conv.weight
 
     run("stopped", 3)
     (taken, resumed), (_, unbroken) = run("stopped"), run("unbroken")
     assert taken == 2
     assert torch.allclose(resumed, unbroken, atol=1e-6)
+
+
+def test_spare_cores_make_the_same_batches(labelled):
+    from trapline.models.detector import batches, samples
+
+    sampler = samples.Sampler("sticky", [LabelledSet(read_labelled(labelled, pytest.fail))])
+    alone, helped = (batches.Batches(sampler, 3).from_step(1, spare) for spare in (False, True))
+    for (pixels, targets), (same_pixels, same_targets) in zip(alone, helped, strict=True):
+        assert torch.equal(pixels, same_pixels) and torch.equal(targets.cells, same_targets.cells)

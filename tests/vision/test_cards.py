@@ -51,6 +51,12 @@ def test_a_swap_is_noticed(board, series):
     assert run.summary["cards"][1]["already_there"] == 0
 
 
+def test_a_blank_card_of_a_fresher_colour_is_a_card(board, series):
+    faded = cv2.transform(board("sticky").showing(20), np.diag([2, 0.75, 0.55]))
+    run = series("sticky").feed(faded, 5).feed(board("sticky").blank, 3)
+    assert [(c["individuals"], c["frames"]) for c in run.summary["cards"]] == [(20, 5), (0, 3)]
+
+
 def test_a_swap_straight_to_a_card_with_insects(board, series):
     run = series("sticky").feed(board("sticky").showing(30), 5)
     run.feed(board("sticky", seed=1).showing(20), 5)

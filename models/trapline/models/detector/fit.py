@@ -6,28 +6,23 @@ import math
 from collections.abc import Iterator
 from pathlib import Path
 
-import numpy as np
 import torch
 from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 
-from trapline.models.detector.loss import detection_loss, targets_for
+from trapline.models.detector.batches import Batches
+from trapline.models.detector.loss import detection_loss
 from trapline.models.detector.network import DetectorNetwork, as_input
-from trapline.models.detector.samples import Sampler
 from trapline.shared.files import write_atomically
 
 _CHECKPOINT_EVERY = 250
 _AVERAGE_EVERY = 8
-_SETTLING_FROM = 0.82
 
 
 class Fit:
-    """Step n always sees the same crops, so a resumed run ends as an unbroken one would."""
-
     def __init__(
         self,
         network: DetectorNetwork,
-        sampler: Sampler,
-        steps: int,
+        batches: Batches,
         peak_rate: float,
         checkpoint: Path,
     ) -> None:
@@ -39,7 +34,7 @@ class Fit:
             if self._device.type == "cuda"
             else bool(torch.cpu.get_capabilities().get("avx512_bf16"))
         )
-        self._sampler, self._steps, self._checkpoint = sampler, steps, checkpoint
+        self._batches, self._steps, self._checkpoint = batches, batches.steps, checkpoint
         self._peak_rate = peak_rate
         weights = [p for p in network.parameters() if p.ndim > 1]
         others = [p for p in network.parameters() if p.ndim <= 1]
@@ -48,7 +43,7 @@ class Fit:
             fused=True,
         )
         # The average forgets over about a thirtieth of the run.
-        memory = max(0.0, 1 - 30 * _AVERAGE_EVERY / steps)
+        memory = max(0.0, 1 - 30 * _AVERAGE_EVERY / self._steps)
         self._average = AveragedModel(
             network, multi_avg_fn=get_ema_multi_avg_fn(memory), use_buffers=True
         )
@@ -66,19 +61,15 @@ class Fit:
 
     def run(self) -> Iterator[float]:
         """Take the remaining steps, giving the loss of each."""
-        while self.step < self._steps:
-            # The last steps meet what detection will: fixed batch norms and more plain photos.
-            settling = self.step > _SETTLING_FROM * self._steps
-            self._network.train(not settling)
-            samples = self._sampler.batch(np.random.default_rng(self.step), settling)
-            pixels = torch.from_numpy(np.stack([sample.pixels for sample in samples]))
+        for pixels, targets in self._batches.from_step(self.step, self._device.type == "cuda"):
+            self._network.train(not self._batches.settling(self.step))
             warm_up = min(1.0, (self.step + 1) / min(300, 0.1 * self._steps))
             decay = 0.505 + 0.495 * math.cos(math.pi * self.step / self._steps)
             for group in self._optimiser.param_groups:
                 group["lr"] = self._peak_rate * warm_up * decay
             with torch.autocast(self._device.type, torch.bfloat16, self._half_precision):
                 maps = self._network(as_input(pixels.to(self._device)))
-            loss = detection_loss(maps.float(), targets_for(samples))
+            loss = detection_loss(maps.float(), targets)
             self._optimiser.zero_grad()
             torch.autograd.backward(loss)
             torch.nn.utils.clip_grad_norm_(self._network.parameters(), 10, foreach=True)

@@ -1,7 +1,7 @@
 """What each cell of the network's output is taught."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -16,8 +16,7 @@ _CORE = 0.3  # cells this near should fire
 _RING = 0.75  # cells this near learn the box, and may fire or not
 
 
-@dataclass(frozen=True)
-class Targets:
+class Targets(NamedTuple):
     background: Tensor  # per cell, how firmly it is taught to stay silent
     cells: Tensor  # flat indices of the cells that learn a box
     offsets: Tensor  # their boxes' centres, from the cell's own

@@ -27,7 +27,7 @@ class Unit(nn.Module):
         self.relu = relu
 
     def forward(self, x: Tensor) -> Tensor:
-        if self.conv.kernel_size[0] > 3:  # CPUs have no fast bf16 gradient for these
+        if self.conv.kernel_size[0] > 3 and x.is_cpu:  # it has no fast bf16 gradient for these
             with torch.autocast("cpu", enabled=False):
                 x = self.conv(x.float()).to(x.dtype)
         else:
@@ -73,9 +73,8 @@ class Bottleneck(nn.Sequential):
 class DetectorNetwork(nn.Module):
     def __init__(self) -> None:
         super().__init__()
-        self.stem = Unit(
-            3, 32, 3, 2, norm=False
-        )  # at this size a norm would cost a fifth of a step
+        # At this size a norm would cost a fifth of a step.
+        self.stem = Unit(3, 32, 3, 2, norm=False)
         self.blocks = nn.ModuleList([
             nn.Sequential(Unit(32, 32, 3, 2), Unit(32, 32)),
             nn.Sequential(Unit(32, 96, 3, 2), Unit(96, 64)),

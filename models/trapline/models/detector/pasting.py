@@ -71,9 +71,7 @@ class Paster:
             other = found[random.integers(len(found))]
             apart = 0.4 * (length_px + boxes.lengths(other)) * np.exp(1j * random.uniform(0, 7))
             centre = boxes.centres(other) + np.array([apart.real, apart.imag])
-        elif (
-            self._mode == "sticky" and random.random() < 0.5
-        ):  # on the edge of print, if any is near
+        elif self._mode == "sticky" and random.random() < 0.5:  # on the edge of any print
             spots = random.uniform(0, len(pixels), (8, 2))
             busy = busy_share(pixels, np.hstack([spots - 1, spots + 1]))
             centre = spots[np.abs(busy - 0.4).argmin()]

@@ -3,13 +3,14 @@
 import copy
 import hashlib
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import msgspec
 import numpy as np
 
+from trapline.models.detector.batches import Batches
 from trapline.models.detector.cutouts import Cutout
 from trapline.models.detector.fit import Fit
 from trapline.models.detector.network import DetectorNetwork
@@ -49,7 +50,7 @@ class Plan:
     held: Sequence[Trial] = ()  # these choose the threshold
     tests: Sequence[Trial] = ()  # these are only scored
     start: Bundle | None = None  # by default ImageNet's weights
-    portraits: Sequence[Cutout] = field(default_factory=list)
+    portraits: Sequence[Cutout] = ()  # cut-outs from other photos
 
 
 def train_detector(plan: Plan, out: Path, progress: Progress) -> Bundle:
@@ -66,7 +67,7 @@ def train_detector(plan: Plan, out: Path, progress: Progress) -> Bundle:
         network.load_imagenet()
     sampler = Sampler(plan.mode, plan.sets, plan.portraits)
     checkpoint = out.with_name(f"{out.name}.{_fingerprint(plan)}.checkpoint")
-    fit = Fit(network, sampler, plan.steps, rate, checkpoint)
+    fit = Fit(network, Batches(sampler, plan.steps), rate, checkpoint)
     for _ in progress(fit.run(), "Training", plan.steps - fit.step):
         pass
     bundle = _finish(plan, fit.result, sampler, out)

@@ -37,6 +37,7 @@ class Comparison:
     covered: Flags  # for each of them, whether the colour round it has changed
     other_colour: float  # the share of the frame whose colour has changed
     paler: bool
+    duller: bool  # paler or darker, as under fog or a hand
     softer: bool  # fine detail has faded more than coarse
     clearer: bool  # what was faint then is sharp now
     grain: float  # the share of the background's fine texture that is left
@@ -59,9 +60,12 @@ class Comparison:
         changed = _changed_colour(glance.colours, colours)
         cells = (boxes.centres(corners) / 32).astype(int)
         columns, rows = np.clip(cells, 0, np.array(changed.shape[::-1]) - 1).T
+        (blue, green, *_), (old_blue, old_green, *_) = cv2.mean(glance.colours), cv2.mean(colours)
+        paler = blue > old_blue + 10
         return cls(
             len(corners), gone, strength, changed[rows, columns], float(changed.mean()),
-            paler=cv2.mean(glance.colours)[0] > cv2.mean(colours)[0] + 10,
+            paler=paler,
+            duller=paler or green < 0.85 * old_green,
             softer=coarse > 1.6 * fine,
             clearer=fine > 1.45 and likeness > 0.3,
             grain=(grain_of(glance) + 0.05) / (grain + 0.05),
