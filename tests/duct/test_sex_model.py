@@ -1,10 +1,15 @@
+import itertools
+
+import numpy as np
 import pytest
 from benchmarks.duct.sex_model import write_crops
 
 from trapline.models.duct.sexed_crops import read_sexed
 from trapline.shared.errors import UserError
+from trapline.shared.files import write_atomically
 from trapline.shared.simulation.duct.colony import Colony
 from trapline.shared.simulation.duct.rigs import Rig
+from trapline.shared.vision.picture import encode_jpeg
 
 RIG = Rig(width=400, height=200, body_share=0.22, groups_per_minute=12)
 
@@ -29,3 +34,13 @@ def test_a_farms_crops_train_a_classifier_that_the_count_uses(counted, trapline,
         summary = counted(frames, runtime=runtime, duct={"sex_model": tmp_path / "sex"})
         assert abs(summary["female"] - colony.truth["female"]) <= 1
         assert summary["unknown"] <= 1
+
+
+def test_a_classifier_that_only_guesses_is_not_kept(trapline, tmp_path):
+    pytest.importorskip("torch", reason="training needs the train extra")
+    blank = encode_jpeg(np.zeros((112, 224, 3), np.uint8))
+    for sex, number in itertools.product(("female", "male"), range(10)):
+        write_atomically(tmp_path / "crops" / sex / f"{number}-1.jpg", blank)
+    done = trapline("train", "sex", tmp_path / "crops", "--out", tmp_path / "sex", "--steps", 20)
+    assert done.returncode == 2 and "only 50%" in done.stderr
+    assert not (tmp_path / "sex").exists()

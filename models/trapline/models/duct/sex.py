@@ -17,6 +17,7 @@ from trapline.models.detector.tflite_file import tflite_file
 from trapline.models.detector.training import Progress
 from trapline.models.duct.sexed_crops import SexedCrop
 from trapline.shared.bundle import CARD, Bundle, write_bundle
+from trapline.shared.errors import UserError
 from trapline.shared.modes.duct.sex_model import BUNDLE_KIND, TAIL, SexModel
 from trapline.shared.vision.arrays import Floats, Image
 from trapline.shared.vision.detector import ONNX_FILE, TFLITE_FILE
@@ -25,6 +26,7 @@ from trapline.shared.vision.runtime import OnnxNetwork
 _BATCH = 24
 _HELD_ONE_IN = 5
 _CALIBRATION_CROPS = 64
+_LEAST_RIGHT = 0.65  # guessing gets a half
 _CARD = """# {name}
 
 Tells female crickets from males by their tails. It is a network of five convolutions, fitted for
@@ -78,11 +80,17 @@ def train_sex(
     operations = quantize(network, [_varied(crop.portrait, random) for crop in samples])
     files = {ONNX_FILE: onnx_file(operations), TFLITE_FILE: tflite_file(operations)}
 
-    model, rows = SexModel(OnnxNetwork(files[ONNX_FILE])), []
+    model, rows, shares = SexModel(OnnxNetwork(files[ONNX_FILE])), [], []
     for sex, female in (("female", True), ("male", False)):
         own = (crop for crop in crops if crop.cricket in held and crop.female == female)
         right = [(model.logit(crop.portrait[TAIL]) > 0) == female for crop in own]
         rows.append(f"| {sex} | {len(right)} | {mean(right):.1%} |")
+        shares.append(mean(right))
+    if mean(shares) < _LEAST_RIGHT:
+        raise UserError(
+            f"the classifier got only {mean(shares):.0%} of the held-back crops right, so it was"
+            " not kept: check their sorting, or give more crops or more --steps"
+        )
     card = _CARD.format(
         name=out.name, steps=steps, fitted=len(fitted), terms=terms, rows="\n".join(rows)
     )
