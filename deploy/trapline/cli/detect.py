@@ -57,7 +57,7 @@ def detect(
         return findings
 
     images: list[dict[str, Any]] = []
-    annotations: list[dict[str, Any]] = []
+    annotations: list[msgspec.Raw] = []
     threads = min(os.cpu_count() or 1, _MOST_THREADS) if runtime == "onnx" else 1
     with ThreadPoolExecutor(threads) as pool:
         results = with_progress(pool.map(look, photos), "Detecting", len(photos))
@@ -68,9 +68,9 @@ def detect(
             size = {"width": result.width, "height": result.height}
             images.append({"id": len(images) + 1, "file_name": name, **size})
             for annotation in result.annotations(px_per_mm):
-                annotations.append(
-                    {"id": len(annotations) + 1, "image_id": len(images), **annotation}
-                )
+                ids = {"id": len(annotations) + 1, "image_id": len(images)}
+                # As text it takes far less memory.
+                annotations.append(msgspec.Raw(msgspec.json.encode(ids | annotation)))
     coco = {"info": {}, "images": images, "annotations": annotations, "categories": [CATEGORY]}
     if out is None:
         sys.stdout.buffer.write(msgspec.json.encode(coco) + b"\n")
