@@ -22,6 +22,15 @@ def test_spoilt_frames_are_flagged_and_end_no_track(board, series, spoil, fault)
     assert run.summary["frames_used"] == 6
 
 
+def test_a_lens_covered_for_hours_is_no_new_card(board, series):
+    card, random = board("sticky").showing(10), np.random.default_rng(0)
+    run = series("sticky").feed(card, 5)
+    for _ in range(14):  # the sensor's noise could pass for a card's grain
+        run.feed(cv2.convertScaleAbs(random.normal((50, 60, 90), 4, card.shape)))
+    assert [c.unusable for c in run.captures] == [None] * 5 + ["blocked"] * 14
+    assert [entry["individuals"] for entry in run.summary["cards"]] == [10]
+
+
 @pytest.mark.parametrize("fault", ["dark", "fogged", "blurred"])
 def test_a_series_that_starts_spoilt_has_one_card_and_no_false_arrivals(
     board, series, spoil, fault

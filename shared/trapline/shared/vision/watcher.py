@@ -183,8 +183,8 @@ class Watcher:
                 return None
             if comparison.other_colour > 0.3:
                 everywhere = comparison.other_colour > 0.8
-                # A fresh card is of another colour than a faded one, but it is sharp, and it lasts.
-                if everywhere and comparison.grain > 0.5 and (lasting or not comparison.duller):
+                # A fresh card is of another colour than a faded one, but sharp, and no duller.
+                if everywhere and comparison.grain > 0.5 and not comparison.duller:
                     return None
                 return "fogged" if comparison.paler and everywhere else "blocked"
             return comparison.veil if comparison.grain < 0.4 else None
