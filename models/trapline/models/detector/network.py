@@ -1,7 +1,5 @@
 """The detector: MobileNetV4's first stages, and a head that gives a box for each 8-pixel cell."""
 
-from typing import Self
-
 import torch
 from torch import Tensor, nn
 
@@ -108,12 +106,6 @@ class DetectorNetwork(nn.Module):
         cells: Floats = maps[0].permute(1, 2, 0).numpy()
         return cells
 
-    def folded(self) -> Self:
-        for unit in list(self.eval().modules()):
-            if isinstance(unit, Unit):
-                unit.fold()
-        return self
-
     @torch.no_grad()
     def even_out(self, x: Tensor) -> None:
         """Once folded, quieten the few loud channels that would take up the coarse stage's range.
@@ -150,6 +142,12 @@ class DetectorNetwork(nn.Module):
         own = self.state_dict()
         backbone = [name for name in own if name.startswith(("stem.", "blocks."))]
         self.load_state_dict(own | {name: weights[name] for name in backbone})
+
+
+def fold_norms(network: nn.Module) -> None:
+    for unit in list(network.eval().modules()):
+        if isinstance(unit, Unit):
+            unit.fold()
 
 
 def as_input(pixels: Tensor) -> Tensor:

@@ -1,7 +1,6 @@
 """From the trained network to one int8 graph, which both runtimes' files are written from."""
 
 import operator
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,14 +8,8 @@ import torch
 from numpy.typing import NDArray
 from torch import fx
 
-from trapline.models.detector.network import (
-    INPUT_SCALE,
-    INPUT_ZERO,
-    DetectorNetwork,
-    Unit,
-    as_input,
-)
-from trapline.shared.vision.arrays import Floats, Image
+from trapline.models.detector.network import INPUT_SCALE, INPUT_ZERO, Unit
+from trapline.shared.vision.arrays import Floats
 from trapline.shared.vision.geometry import OUTPUT_RANGE
 
 # Without VNNI, x86 sums pairs of products in 16 bits, which full 8-bit weights would overflow.
@@ -94,10 +87,8 @@ class _Calibration(fx.Interpreter):
 
 
 @torch.no_grad()
-def quantize(network: DetectorNetwork, crops: Sequence[Image]) -> list[Operation]:
-    """Calibrate on `crops`. The network's batch norms are folded away in passing."""
-    batch = as_input(torch.from_numpy(np.stack(crops)))
-    network.folded().even_out(batch)
+def quantize(network: torch.nn.Module, batch: torch.Tensor) -> list[Operation]:
+    """Calibrate on `batch` a network whose norms have been folded."""
     traced = fx.GraphModule(network, _UnitTracer().trace(network))
     calibration = _Calibration(traced, batch)
 

@@ -4,7 +4,7 @@ import onnx
 import torch
 from onnx import numpy_helper
 
-from trapline.models.detector.network import DetectorNetwork, Unit
+from trapline.models.detector.network import DetectorNetwork, Unit, fold_norms
 from trapline.shared.bundle import Bundle
 from trapline.shared.errors import UserError
 from trapline.shared.vision.detector import ONNX_FILE
@@ -14,7 +14,8 @@ def restore_network(bundle: Bundle) -> DetectorNetwork:
     graph = onnx.load_from_string(bundle.read(ONNX_FILE)).graph
     constants = {c.name: torch.tensor(numpy_helper.to_array(c)) for c in graph.initializer}
     convolutions = {node.output[0]: node.input for node in graph.node}
-    network = DetectorNetwork().folded()
+    network = DetectorNetwork()
+    fold_norms(network)
     for path, unit in network.named_modules():
         if isinstance(unit, Unit):
             inputs = convolutions.get(path.replace(".", "_"))

@@ -9,11 +9,12 @@ from typing import Any
 
 import msgspec
 import numpy as np
+import torch
 
 from trapline.models.detector.batches import Batches
 from trapline.models.detector.cutouts import Cutout
 from trapline.models.detector.fit import Fit
-from trapline.models.detector.network import DetectorNetwork
+from trapline.models.detector.network import DetectorNetwork, as_input, fold_norms
 from trapline.models.detector.onnx_file import onnx_file
 from trapline.models.detector.quantize import quantize
 from trapline.models.detector.recipes import RECIPES
@@ -78,7 +79,10 @@ def train_detector(plan: Plan, out: Path, progress: Progress) -> Bundle:
 def _finish(plan: Plan, network: DetectorNetwork, sampler: Sampler, out: Path) -> Bundle:
     random = np.random.default_rng(0)
     crops = [sampler.sample(random, plain_share=0.6).pixels for _ in range(_CALIBRATION_CROPS)]
-    operations = quantize(copy.deepcopy(network), crops)
+    folded, batch = copy.deepcopy(network), as_input(torch.from_numpy(np.stack(crops)))
+    fold_norms(folded)
+    folded.even_out(batch)
+    operations = quantize(folded, batch)
     files = {ONNX_FILE: onnx_file(operations), TFLITE_FILE: tflite_file(operations)}
     int8 = OnnxNetwork(files[ONNX_FILE])
     settings = RECIPES[plan.mode].settings

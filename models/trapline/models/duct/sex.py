@@ -3,14 +3,13 @@
 from collections.abc import Sequence
 from pathlib import Path
 from statistics import mean
-from typing import Self
 
 import cv2
 import numpy as np
 import torch
 from torch import nn
 
-from trapline.models.detector.network import Unit, as_input
+from trapline.models.detector.network import Unit, as_input, fold_norms
 from trapline.models.detector.onnx_file import onnx_file
 from trapline.models.detector.quantize import quantize
 from trapline.models.detector.tflite_file import tflite_file
@@ -57,14 +56,6 @@ class SexNetwork(nn.Sequential):
             Unit(32, 1, relu=False, norm=False),
         )
 
-    def folded(self) -> Self:
-        for unit in self.eval():
-            unit.fold()
-        return self
-
-    def even_out(self, _batch: torch.Tensor) -> None:
-        """Trained from nothing under batch norms, its channels already have like ranges."""
-
 
 def train_sex(
     crops: Sequence[SexedCrop], steps: int, terms: str, out: Path, progress: Progress
@@ -77,7 +68,9 @@ def train_sex(
     fitted = [crop for crop in crops if crop.cricket not in held]
     network = _fit(fitted, steps, random, progress)
     samples = (fitted[i] for i in random.integers(len(fitted), size=_CALIBRATION_CROPS))
-    operations = quantize(network, [_varied(crop.portrait, random) for crop in samples])
+    tails = np.stack([_varied(crop.portrait, random) for crop in samples])
+    fold_norms(network)
+    operations = quantize(network, as_input(torch.from_numpy(tails)))
     files = {ONNX_FILE: onnx_file(operations), TFLITE_FILE: tflite_file(operations)}
 
     model, rows, shares = SexModel(OnnxNetwork(files[ONNX_FILE])), [], []
