@@ -5,6 +5,7 @@ import zlib
 import cv2
 import numpy as np
 
+from trapline.models.detector.poses import log_uniform
 from trapline.shared.identification.encoder import SIDE_PX, square, views_of
 from trapline.shared.vision.arrays import Image
 from trapline.shared.vision.picture import encode_jpeg
@@ -46,7 +47,7 @@ def poor_copy(
     photo: Image, random: np.random.Generator, sides_px: tuple[int, int] = (80, SIDE_PX)
 ) -> Image:
     """Turned and mirrored, framed loosely or tightly, with a colour cast, noise and sharpening."""
-    side_px = int(np.exp(random.uniform(*np.log(sides_px))))
+    side_px = int(log_uniform(random, *sides_px))
     turned = turned_copy(photo[:, ::-1], random, side_px, zoom=random.uniform(0.72, 1.12))
     light = (turned / np.float32(255)) ** random.uniform(0.7, 1.35)
     light = light * random.uniform(0.8, 1.35) * random.uniform(0.92, 1.08, 3)

@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
+from trapline.models.detector.poses import log_uniform
 from trapline.shared.simulation.insects import paste
 from trapline.shared.vision.arrays import Floats, Image
 
@@ -18,7 +19,7 @@ def writing(canvas: Image, random: Generator) -> None:
     """Marker pen or print, from the size of an insect to that of the crop."""
     side = len(canvas)
     mask = np.zeros((side, side), np.uint8)
-    height_px = float(np.exp(random.uniform(np.log(12), np.log(170))))
+    height_px = log_uniform(random, 12, 170)
     width_px = max(1, round(height_px * random.uniform(0.05, 0.15)))
     ink = random.uniform(120, 255)
     x, y = random.uniform(-0.1, 0.5) * side, random.uniform(0.2, 0.8) * side

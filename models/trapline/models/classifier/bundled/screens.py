@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from trapline.models.classifier.copies import compressed
+from trapline.models.detector.poses import log_uniform
 from trapline.shared.identification.encoder import square
 from trapline.shared.simulation.insects import paste
 from trapline.shared.vision.arrays import Floats, Image
@@ -104,7 +105,7 @@ def _posed(sprite: Image, random: np.random.Generator) -> tuple[Image, int]:
     turned = cv2.warpAffine(sprite, turn, (2 * _WORK_PX,) * 2)
     bulk = cv2.blur(turned[..., 3], (5, 5))  # legs fade
     left, top, width, height = cv2.boundingRect((bulk >= bulk.max() / 2).astype(np.uint8))
-    body_px = round(np.exp(random.uniform(*np.log(_LENGTHS_PX))))
+    body_px = round(log_uniform(random, *_LENGTHS_PX))
     scale = body_px / max(width, height)
     centre = np.array([left + width / 2, top + height / 2])
     place = np.column_stack([scale * np.eye(2), body_px - scale * centre])
