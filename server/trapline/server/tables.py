@@ -8,7 +8,7 @@ from datetime import date, datetime
 from typing import Any
 
 import msgspec
-from sqlalchemy import JSON, BigInteger, Index, Integer, UniqueConstraint, and_, literal
+from sqlalchemy import JSON, BigInteger, Index, Integer, UniqueConstraint, and_, func, literal
 from sqlmodel import Field, SQLModel, col
 
 from trapline.shared.records import Individual
@@ -225,3 +225,5 @@ unpack_individual = msgspec.msgpack.Decoder(Individual).decode
 # The one definition of the catch, and of the effort.
 COUNTED = and_(~col(IndividualRow.withdrawn), ~col(IndividualRow.dismissed))
 EFFORT = and_(col(CaptureRow.unusable).is_(None), ~col(CaptureRow.test))
+# A person's word outranks the trap's.
+SEX = func.coalesce(IndividualRow.reviewed_sex, IndividualRow.sex)

@@ -7,7 +7,7 @@ from functools import cache, partial
 from itertools import islice
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Result, and_, func, select, true
+from sqlalchemy import ColumnElement, Result, and_, select, true
 from sqlmodel import Session, col
 
 from trapline.server.analysis.loading import load_series
@@ -17,7 +17,7 @@ from trapline.server.exports.options import ExportOptions
 from trapline.server.exports.positions import Position, position_of
 from trapline.server.exports.streams import utc_text
 from trapline.server.selection import Placement, placements
-from trapline.server.tables import COUNTED, CaptureRow, IndividualRow
+from trapline.server.tables import COUNTED, SEX, CaptureRow, IndividualRow
 from trapline.server.tables import Series as SeriesRow
 from trapline.server.taxa import load_taxonomy
 
@@ -116,9 +116,8 @@ class Source:
     def columns(self, stay: Stay, *names: str) -> Result[*tuple[Any, ...]]:
         """Of those that count, in the order of their series' arrivals."""
         table = IndividualRow
-        sex = func.coalesce(col(table.reviewed_sex), col(table.sex))
         query = (
-            select(*(sex if name == "sex" else getattr(table, name) for name in names))
+            select(*(SEX if name == "sex" else getattr(table, name) for name in names))
             .where(self.counted(stay))
             .order_by(col(table.day), col(table.first_seen), col(table.id))
         )

@@ -12,7 +12,7 @@ from sqlmodel import Session, col, select
 from trapline.server.identify.specimens import kept_embeddings
 from trapline.server.identify.tables import IN_DOUBT, IS_DEBRIS, REVIEWED, Identification, Piece
 from trapline.server.selection import Selection, first_seen_on
-from trapline.server.tables import COUNTED, IndividualRow, Trap
+from trapline.server.tables import COUNTED, SEX, IndividualRow, Trap
 from trapline.shared.errors import UserError
 from trapline.shared.identification.classifier import MOTH_SPECIES, bundled
 from trapline.shared.identification.encoder_weights import SMALL
@@ -132,7 +132,7 @@ def tiles(session: Session, ids: list[int]) -> list[Tile]:
         "guess": func.coalesce(Identification.best, ""),
         "guess_score": func.coalesce(Identification.best_score, 0.0),
         "length_mm": col(row.length_mm),
-        "sex": func.coalesce(row.reviewed_sex, row.sex),
+        "sex": SEX,
         "sexed_by_person": col(row.reviewed_sex).is_not(None),
         "counted": COUNTED,
     }

@@ -11,7 +11,7 @@ from sqlmodel import Session, col, func, or_, select
 
 from trapline.server.days import Calendar
 from trapline.server.selection import first_seen_on
-from trapline.server.tables import COUNTED, Deployment, IndividualRow, Trap
+from trapline.server.tables import COUNTED, SEX, Deployment, IndividualRow, Trap
 from trapline.server.tallies.clades import EVERYTHING, caught_up
 from trapline.server.tallies.tables import CladeOnDay, DailyCatch
 from trapline.server.taxa import TaxonRow, accepted_name, within
@@ -47,7 +47,7 @@ class Insect(BaseModel):
 
 _INSECTS = (
     select(col(Trap.name).label("trap"), col(Trap.timezone), col(TaxonRow.rank))
-    .add_columns(func.coalesce(IndividualRow.reviewed_sex, IndividualRow.sex).label("sex"))
+    .add_columns(SEX.label("sex"))
     .add_columns(
         *(
             getattr(IndividualRow, n)
