@@ -19,7 +19,7 @@ from trapline.server.imports.status import CountingStatus, statuses, totals_of
 from trapline.server.imports.targets import known_zone, open_target
 from trapline.server.imports.worker import Worker
 from trapline.shared.errors import UserError
-from trapline.shared.folders import DatedPhoto, Listing, files_within, frame_files, list_photos
+from trapline.shared.folders import DatedPhoto, Listing, files_within, frame_names, list_photos
 from trapline.shared.settings.counting import CountingSettings
 from trapline.shared.settings.site import Site
 
@@ -36,7 +36,7 @@ def import_folder(
 ) -> dict[str, Any]:
     if unread := source.is_dir() and files_within(source, {".heic", ".heif"}):
         warn(f"{len(unread):,} HEIC photos cannot be read: export them as JPEG, with their dates")
-    if not frame_files(source):
+    if not frame_names(source):
         raise UserError(f"no JPEG, PNG or TIFF photos in {source}")
     listing = list_photos(source, site.zone)
     for warning in listing.warnings:
