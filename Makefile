@@ -40,6 +40,7 @@ lint: setup
 # About an hour. The proofs and the load test are run by hand, as their pages say.
 bench: bench-setup
 	$(BENCH) benchmarks/detection.py $(TRAPLINE_DATA)
+	$(BENCH) benchmarks/detection_scores.py $(TRAPLINE_DATA)
 	$(BENCH) benchmarks/counting/cost.py $(TRAPLINE_DATA)
 	$(BENCH) benchmarks/commands.py
 	$(BENCH) -m benchmarks.duct.speed
