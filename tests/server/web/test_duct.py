@@ -57,6 +57,14 @@ def test_a_batch_counts_what_passes_between_start_and_stop(client, duct, clock):
     assert client.post(f"/api/batches/{batch}/stop").status_code == 400
 
 
+def test_a_duct_asleep_by_its_schedule_raises_no_alarm(client, reporter):
+    duct = reporter("duct", "duct", schedule={"start": "19:00", "end": "05:00", "every": "1h"})
+    duct.call(state="asleep")
+    page = client.get(f"/duct/{duct.id}").text
+    assert "Asleep until 19:00, by its schedule" in page
+    assert "Not counting" not in page
+
+
 def test_the_live_page_shows_alarms(client, server, duct, clock):
     film(duct, clock)
     with server.database.write() as db:
